@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -71,7 +73,7 @@ def test_intervals_over_tasks_cover():
 
 
 def test_resampling_stays_within_tasks():
-    assert stats.across_tasks({"easy": [1, 1, 1], "hard": [0, 0, 0]}, "mean") == (0.5, 0.5, 0.5)
+    assert stats.across_tasks({"easy": [9, 9], "fair": [2, 2], "hard": [1, 1]}, "mean") == (4, 4, 4)
     a, b = pd.DataFrame({"x": [1, 2], "y": [11, 12]}), pd.DataFrame({"y": [10, 10], "x": [0, 0]})
     assert stats.probability_of_improvement(a, b).value == 1
 
@@ -103,23 +105,30 @@ def test_what_is_not_a_sample_of_runs(runs, function):
         "at least 2": [[1.0], [], 3.0],
         "NaN": [[1, np.nan], [1, -np.inf], [1, None]],
         "shape": [runs.returns, [[1, 2, 3]]],
-        "not independent": [runs.returns[0], runs.greedy_returns[3, 1:], runs.returns.ravel()],
         "must be numbers": [runs, ["a", "b"]],
     }
     for cause, inputs in faults.items():
         for scores in inputs:
             with pytest.raises((TypeError, ValueError), match=cause):
                 function(scores)
-    with pytest.raises(ValueError, match="not tasks"):
-        stats.probability_of_improvement(runs.greedy_returns, runs.greedy_returns[:9])
-    with pytest.raises(ValueError, match="not independent"):
-        stats.interval(runs.greedy_returns, axis=1)
+
+
+def test_the_episodes_of_one_run_can_be_averaged(runs):
+    last = runs.returns[0, -100:]
+    assert stats.mean(last) == pytest.approx(last.sum() / 100)
+
+
+def test_importing_leaves_scipys_submodules_unloaded():
+    code = "import sys, rlkit.stats; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"scipy.special", "scipy.stats", "scipy.optimize"} & set(loaded)
 
 
 def test_constant_scores():
     assert stats.interval([7.93] * 5, "iqm") == pytest.approx((7.93, 7.93))
     assert stats.compare([0.3] * 5, [0.1 + 0.2] * 5).p_value == 1
-    assert "no variation" in str(apart := stats.compare([-13] * 5, [-17] * 5))
+    assert "no variation" in str(stats.compare([-13] * 5, [-13] * 5))
+    apart = stats.compare([-13] * 5, [-17] * 5)
     assert (apart.difference, apart.p_value) == (4, pytest.approx(2 / 252))
     low, high = stats.interval([8, 8, 8, 8, -200], "iqm")
     assert high - low > 10

@@ -1,17 +1,24 @@
-"""Whether two sets of runs differ, and how many runs it takes to tell."""
+"""Whether two sets of runs differ."""
 
-import bisect
-import math
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
-from rlkit.arguments import fraction, number, whole
-from rlkit.stats.estimates import is_constant, sample, tail
-
-MOST_RUNS = 10**9
+from rlkit._support.number_format import with_minus
+from rlkit.stats import proportions
+from rlkit.stats.inputs import (
+    Flags,
+    Floats,
+    Scores,
+    has_two_values,
+    is_constant,
+    is_high,
+    is_zero_or_one,
+    sample,
+    tail_chance,
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,90 +33,120 @@ class Comparison:
     confidence: float
 
     def __repr__(self) -> str:
-        (a, b), (low, high) = self.names, self.interval
-        p = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
-        runs = "{} and {} runs".format(*self.runs)
-        span = f"{100 * self.confidence:g}% confidence interval {_text(low)} to {_text(high)}, "
-        facts = f"the mean difference is {_text(self.difference)} "
-        facts += f"({span if low < high else 'no variation between runs, '}{p}, {runs})"
+        a, b = self.names
         if self.p_value < 1 - self.confidence:
             side = "higher" if self.difference > 0 else "lower"
-            return f"{a} scored {side} than {b}: {facts}."
+            return f"{a} scored {side} than {b}: {self._facts()}."
         return (
-            f"These runs do not show whether {a} or {b} scores higher: {facts}. "
+            f"These runs do not show whether {a} or {b} scores higher: {self._facts()}. "
             "That does not make them equally good."
         )
 
+    def _facts(self) -> str:
+        low, high = self.interval
+        if low < high:
+            span = f"{100 * self.confidence:g}% confidence interval {_text(low)} to {_text(high)}"
+        else:
+            span = "no variation between runs"
+        p_value = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
+        runs = f"{self.runs[0]} and {self.runs[1]} runs"
+        return f"the mean difference is {_text(self.difference)} ({span}, {p_value}, {runs})"
+
 
 def _text(value: float) -> str:
-    return np.format_float_positional(value, 3, fractional=False, trim="-").replace("-", "−")
+    """The number to three significant digits, without an exponent."""
+    return with_minus(np.format_float_positional(value, 3, fractional=False, trim="-"))
+
+
+class _Verdict(NamedTuple):
+    """What one test says: the ends of its interval for the difference, and its p-value."""
+
+    low: float
+    high: float
+    p_value: float
 
 
 def compare(
-    a: Any, b: Any, names: tuple[str, str] = ("A", "B"), confidence: float = 0.95
+    a: Scores, b: Scores, names: tuple[str, str] = ("A", "B"), confidence: float = 0.95
 ) -> Comparison:
     """Welch's two-sided t test on two independent sets of runs, one score for each run.
 
     With unequal numbers of skewed runs Welch's test raises too many false alarms, so the result
     is the more cautious of it and Student's test. With equal numbers that is always Welch's.
+    Scores that are all 0 or 1 get Fisher's exact test instead, and an interval that agrees with
+    it. If the runs fall on two other values, Fisher's test is used where it is more cautious.
 
     >>> round(compare([5, 6, 7], [1, 2, 3]).p_value, 3)
     0.008
     """
-    x, y, chance = sample(a, name="a"), sample(b, name="b"), tail(confidence)
-    n, m, difference = len(x), len(y), float(x.mean() - y.mean())
-    if is_constant(x) and is_constant(y):
-        # No spread to judge by. How often would shuffling the runs split them this cleanly?
-        alike = is_constant(np.concatenate([x, y]))
-        difference, half, p = (
-            0.0 if alike else difference,
-            0.0,
-            1 if alike else 2 / math.comb(n + m, n),
-        )
+    first = sample(a, name="a")
+    second = sample(b, name="b")
+    tail = tail_chance(confidence)
+    both = np.concatenate([first, second])
+    difference = 0.0 if is_constant(both) else float(first.mean() - second.mean())
+
+    verdicts = []
+    if is_zero_or_one(both):
+        verdicts.append(_fisher_test(both > 0.5, len(first), 1.0, tail))
+    elif is_constant(both):
+        verdicts.append(_Verdict(low=0.0, high=0.0, p_value=1.0))
+    elif is_constant(first) and is_constant(second):  # no spread for a t test to judge by
+        verdicts.append(_fisher_test(is_high(both), len(first), abs(difference), tail))
     else:
-        u, v = x.var(ddof=1) / n, y.var(ddof=1) / m
-        pooled = (n * (n - 1) * u + m * (m - 1) * v) / (n + m - 2) * (1 / n + 1 / m)
-        share = u / (u + v)
-        freedom = np.array([1 / (share**2 / (n - 1) + (1 - share) ** 2 / (m - 1)), n + m - 2])
-        errors = np.sqrt([u + v, pooled])
-        half = float(max(errors * special.stdtrit(freedom, 1 - chance)))
-        p = max(2 * special.stdtr(freedom, -abs(difference) / errors))
-    interval = difference - half, difference + half
-    return Comparison(difference, interval, float(p), names, (n, m), confidence)
+        verdicts.extend(_t_tests(first, second, tail))
+        if has_two_values(both):
+            verdicts.append(_fisher_test(is_high(both), len(first), np.ptp(both), tail))
+
+    low = min(verdict.low for verdict in verdicts)
+    high = max(verdict.high for verdict in verdicts)
+    return Comparison(
+        difference=difference,
+        interval=(float(low), float(high)),
+        p_value=float(max(verdict.p_value for verdict in verdicts)),
+        names=names,
+        runs=(len(first), len(second)),
+        confidence=confidence,
+    )
 
 
-def power(difference: float, sd: float, runs: int, confidence: float = 0.95) -> float:
-    """The chance that `compare` detects a true difference, with so many runs on each side.
+def _t_tests(a: Floats, b: Floats, tail: float) -> list[_Verdict]:
+    """Welch's test, which lets the two spreads differ, and Student's, which pools them."""
+    difference = a.mean() - b.mean()
+    variance_a = a.var(ddof=1)
+    variance_b = b.var(ddof=1)
+    freedom_a = len(a) - 1
+    freedom_b = len(b) - 1
 
-    It assumes normal scores, with the standard deviation `sd` on both sides.
-    """
-    runs, size = whole("runs", runs, least=2), abs(number("difference", difference))
-    if number("sd", sd) <= 0:
-        raise ValueError(f"sd must be above 0, got {sd}. Estimate it from some trial runs.")
-    freedom, shift = 2 * runs - 2, size / sd * math.sqrt(runs / 2)
-    critical = special.stdtrit(freedom, 1 - tail(confidence))
-    # Far out in a tail SciPy gives NaN, where the chance is 0.
-    below, far_below = np.nan_to_num(special.nctdtr(freedom, shift, [critical, -critical]))
-    return float(1 - below + far_below)
+    welch_variance = variance_a / len(a) + variance_b / len(b)
+    share_a = variance_a / len(a) / welch_variance
+    welch_freedom = 1 / (share_a**2 / freedom_a + (1 - share_a) ** 2 / freedom_b)
 
+    student_freedom = freedom_a + freedom_b
+    pooled = (freedom_a * variance_a + freedom_b * variance_b) / student_freedom
+    student_variance = pooled / len(a) + pooled / len(b)
 
-_power = power
-
-
-def runs_needed(difference: float, sd: float, power: float = 0.8, confidence: float = 0.95) -> int:
-    """How many runs of each algorithm give this `power`, in a two-sided test.
-
-    >>> runs_needed(difference=1, sd=1)
-    17
-    """
-    if fraction("power", power) == 1:
-        raise ValueError("No number of runs gives a power of 1. Try 0.8.")
-    if _power(difference, sd, MOST_RUNS, confidence) < power:
-        raise ValueError(
-            f"Not even {MOST_RUNS:,} runs would detect a difference of {difference}. "
-            "Give the smallest difference that would matter."
-        )
-    counts = range(2, MOST_RUNS + 1)
-    return counts[
-        bisect.bisect_left(counts, power, key=lambda n: _power(difference, sd, n, confidence))
+    return [
+        _t_test(difference, welch_variance, welch_freedom, tail),
+        _t_test(difference, student_variance, student_freedom, tail),
     ]
+
+
+def _t_test(difference: float, variance: float, freedom: float, tail: float) -> _Verdict:
+    """Test a difference, given its variance and the degrees of freedom of that estimate."""
+    standard_error = np.sqrt(variance)
+    margin = standard_error * scipy.special.stdtrit(freedom, 1 - tail)
+    p_value = 2 * scipy.special.stdtr(freedom, -abs(difference) / standard_error)
+    return _Verdict(difference - margin, difference + margin, p_value)
+
+
+def _fisher_test(succeeded: Flags, runs_of_a: int, gap: float, tail: float) -> _Verdict:
+    """Compare success rates. The runs of a come first, and a success is worth `gap` more."""
+    a = _record(succeeded[:runs_of_a])
+    b = _record(succeeded[runs_of_a:])
+    low, high = proportions.difference_interval(a, b, tail)
+    return _Verdict(gap * low, gap * high, proportions.fisher_p_value(a, b))
+
+
+def _record(succeeded: Flags) -> proportions.Record:
+    successes = int(succeeded.sum())
+    return proportions.Record(successes, failures=len(succeeded) - successes)
