@@ -16,6 +16,6 @@ def interrupt_soon():
 
 
 def pytest_collectstart(collector):
-    """nbval compares text. Every HTML output has a text form, and may embed a picture."""
+    """nbval compares text. All that an HTML output says is also in some output's plain text."""
     if hasattr(collector, "skip_compare"):
         collector.skip_compare += ("text/html",)

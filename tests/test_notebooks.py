@@ -8,6 +8,7 @@ import pytest
 from course import NOTEBOOKS, cells, tagged
 
 import rlkit
+from rlkit.plots.notebook_output import description_output
 
 each_notebook = pytest.mark.parametrize("number", [path.name[:2] for path in NOTEBOOKS])
 
@@ -30,7 +31,13 @@ def test_every_widget_and_figure_is_a_described_picture(number):
     for cell in cells(number):
         outputs = [output.get("data", {}) for output in cell.get("outputs", [])]
         assert not any("widget-view" in kind for data in outputs for kind in data)
-        assert all('<img alt="' in data["text/html"] for data in outputs if "image/png" in data)
+        assert not any("data:image" in data.get("text/html", "") for data in outputs)
+        for i, data in enumerate(outputs):
+            if "image/png" in data:
+                assert set(data) == {"image/png", "text/plain"}
+                alt = cell.outputs[i].metadata["image/png"]["alt"]
+                assert alt
+                assert outputs[i - 1] == description_output(alt).data
         if cell.cell_type == "code" and re.search(r"^widgets\.", cell.source, re.M):
             assert "image/png" in outputs[-1]
 

@@ -7,6 +7,7 @@ from worlds import SETTINGS, Line
 
 import rlkit
 from rlkit import plots
+from rlkit.plots.bands import BANDS
 
 
 @pytest.fixture(autouse=True)
@@ -76,6 +77,13 @@ def test_a_band_is_what_its_caption_says(grid, band, sds):
     final = grid.runs[1].greedy_returns[:, -1]
     assert y[x == 2_000].max() - final.mean() == pytest.approx(sds * final.std(ddof=1), rel=1e-4)
     assert ax.get_title("left").startswith("Mean of 4 runs; band: ")
+
+
+@pytest.mark.parametrize("band", BANDS)
+def test_every_band_is_drawn_and_named(grid, band):
+    ax = plots.learning_curves(grid.runs[1], band=band)
+    assert len(ax.collections) == 1
+    assert ax.get_title("left").endswith(BANDS[band].description)
 
 
 def test_steps_on_the_x_axis(grid):

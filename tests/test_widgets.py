@@ -8,6 +8,7 @@ from worlds import SETTINGS
 
 import rlkit
 from rlkit import widgets
+from rlkit.widgets.updates import Step, _working
 
 
 def population(alpha):
@@ -94,8 +95,6 @@ def test_the_busy_state_shows_while_it_works():
 
 
 def test_the_stepper_shows_the_functions_own_numbers():
-    from rlkit.widgets.updates import Step, _working
-
     step = Step(None, 42, 0, -1, 142, False, -2, rlkit.greedy([[1, 0]])[0] * -4, 0, -2.296)
     lines = _working(step, ["south", "north"], alpha=0.1, gamma=0.99)
     assert lines[-2].endswith("= −2.296")

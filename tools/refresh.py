@@ -7,15 +7,18 @@ import json
 import re
 import sys
 from pathlib import Path
-from typing import Any
 
 import nbformat
 from joblib import Parallel, delayed
 from nbclient import NotebookClient
+from nbformat import NotebookNode
+
+from rlkit.plots.notebook_output import description_output
 
 ROOT = Path(__file__).parents[1]
 TIMING = re.findall("regex: (.*)", (ROOT / "tests/timings.cfg").read_text(encoding="utf-8"))[0]
 WIDGET = "application/vnd.jupyter.widget-view+json"
+CELL_METADATA = ("slideshow", "tags")  # all that is kept
 # Read by jupyterlab-fonts, which comes with the slideshow: larger type, only while presenting.
 PRESENTING = {
     "--jp-content-font-size1": "22px",
@@ -40,27 +43,45 @@ METADATA = {
 }
 
 
-def without_timings(outputs: list[Any]) -> str:
+def without_timings(outputs: list[NotebookNode]) -> str:
     return re.sub(TIMING, "", json.dumps(outputs, sort_keys=True))
+
+
+def without_live_widgets(outputs: list[NotebookNode]) -> list[NotebookNode]:
+    """Outputs for reading without a kernel, where a widget's view would show an error.
+
+    With the view gone, the widget's still picture shows, and needs a description like any other.
+    """
+    saved = []
+    for output in outputs:
+        if output.get("data", {}).pop(WIDGET, None):
+            if "image/png" in output.data:
+                description = description_output(output.metadata["image/png"]["alt"])
+                saved.append(nbformat.v4.new_output("display_data", description.data))
+            else:
+                output.data["text/html"] = "<span></span>"  # a progress bar leaves nothing to see
+        saved.append(output)
+    return saved
 
 
 def refresh(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
     before = [cell.get("outputs", []) for cell in notebook.cells]
-    notebook.metadata = nbformat.from_dict(METADATA)
-    NotebookClient(
-        notebook, record_timing=False, coalesce_streams=True, store_widget_state=False,
+    notebook.metadata = nbformat.from_dict(METADATA)  # chooses the kernel
+    client = NotebookClient(
+        notebook,
+        record_timing=False,
+        coalesce_streams=True,
+        store_widget_state=False,
         resources={"metadata": {"path": path.parent}},
-    ).execute()  # fmt: skip
-    notebook.metadata = nbformat.from_dict(METADATA)
+    )
+    client.execute()
+    notebook.metadata = nbformat.from_dict(METADATA)  # drops the versions that the kernel added
     for cell, old in zip(notebook.cells, before, strict=True):
-        cell.metadata = {k: v for k, v in cell.metadata.items() if k in ("slideshow", "tags")}
-        for output in cell.get("outputs", []):
-            # Without a kernel a widget shows an error. With its view gone, its picture shows.
-            if output.get("data", {}).pop(WIDGET, None):
-                output.data.setdefault("text/html", "<span></span>")  # a progress bar has none
-        if old and without_timings(old) == without_timings(cell.outputs):
-            cell.outputs = old
+        cell.metadata = {key: cell.metadata[key] for key in CELL_METADATA if key in cell.metadata}
+        if cell.cell_type == "code":
+            new = without_live_widgets(cell.outputs)
+            cell.outputs = old if without_timings(old) == without_timings(new) else new
     nbformat.write(notebook, path)
 
 

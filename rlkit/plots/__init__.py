@@ -2,9 +2,9 @@
 
 from rlkit.plots.curves import learning_curves
 from rlkit.plots.episodes import animate, frame
-from rlkit.plots.estimates import intervals, profiles
-from rlkit.plots.figures import show
+from rlkit.plots.final_scores import intervals, profiles
 from rlkit.plots.maps import on_map, paths
+from rlkit.plots.notebook_output import show
 from rlkit.plots.sweeps import heat_map, panels
 
 __all__ = [

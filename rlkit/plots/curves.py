@@ -1,54 +1,35 @@
 """Learning curves, beside the exact optimum."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, SymmetricalLogLocator
 
-from rlkit import exact, stats
 from rlkit.arguments import suggest
 from rlkit.mdp import MDP
-from rlkit.plots.figures import INK, axes, colours, literal
+from rlkit.plots.bands import BANDS, caption, draw_in_band
+from rlkit.plots.return_axis import label_briefly, mark_optimum
+from rlkit.plots.style import axes, colours, legend_beside, literal, title_of
 from rlkit.runs import Runs, Sweep
 
-TITLES = {
-    "sarsa": "SARSA",
-    "q_learning": "Q-learning",
-    "expected_sarsa": "Expected SARSA",
-    "double_q_learning": "Double Q-learning",
-    "monte_carlo": "Monte Carlo",
-}
-
-
-def _around(width: Callable[[np.ndarray], np.ndarray]) -> Callable[[np.ndarray], Any]:
-    return lambda y: (y.mean(axis=0) - width(y), y.mean(axis=0) + width(y))
-
-
-BANDS: dict[str, tuple[str, Callable[[np.ndarray], Any]]] = {
-    "ci": ("95% confidence interval", lambda y: stats.interval(y, axis=0)),
-    "iqm": ("95% confidence interval", lambda y: stats.interval(y, "iqm", axis=0)),
-    "sd": ("± 1 standard deviation", _around(lambda y: y.std(axis=0, ddof=1))),
-    "half sd": ("± ½ standard deviation", _around(lambda y: y.std(axis=0, ddof=1) / 2)),
-    "se": ("± 1 standard error", _around(lambda y: y.std(axis=0, ddof=1) / np.sqrt(len(y)))),
-    "range": ("worst to best run", lambda y: (y.min(axis=0), y.max(axis=0))),
-    "quartiles": ("middle half of the runs", lambda y: np.percentile(y, [25, 75], axis=0)),
-}
 RETURNS = {"greedy": "Return of the greedy policy", "training": "Return while learning"}
 
+Results = Runs | Sweep | Iterable[Runs] | Mapping[Any, Runs]  # anything may serve as a label
 
-Results = Runs | Sweep | Iterable[Runs] | Mapping[Any, Runs]
 
+class Curves(NamedTuple):
+    """Each run's `returns`, (runs, points), after `x` episodes or steps, (points,)."""
 
-def title_of(algorithm: str) -> str:
-    return TITLES.get(algorithm, algorithm)
+    x: np.ndarray
+    returns: np.ndarray
 
 
 def labelled(runs: Results) -> dict[str, Runs]:
     """Results by label: the dictionary's or the sweep's own, or else the algorithms' names."""
-    runs = runs.curves if isinstance(runs, Sweep) else runs
+    if isinstance(runs, Sweep):
+        runs = runs.curves
     if isinstance(runs, Mapping):
         return {str(label): result for label, result in runs.items()}
     results = [runs] if isinstance(runs, Runs) else list(runs)
@@ -60,8 +41,8 @@ def labelled(runs: Results) -> dict[str, Runs]:
     return named
 
 
-def series(runs: Runs, returns: str = "greedy") -> tuple[np.ndarray, np.ndarray]:
-    """Episodes (C,) and returns (seeds, C). Training returns are means between checkpoints."""
+def by_episodes(runs: Runs, returns: str = "greedy") -> Curves:
+    """The returns at each checkpoint. Training returns are means since the checkpoint before."""
     if isinstance(returns, Runs):
         raise TypeError("To draw several results, pass them as one list: [first, second].")
     if returns not in RETURNS:
@@ -72,19 +53,23 @@ def series(runs: Runs, returns: str = "greedy") -> tuple[np.ndarray, np.ndarray]
                 "Some greedy policies never finish, so their return is infinite. Train with a "
                 "time limit, as in gym.make(..., max_episode_steps=200)."
             )
-        return runs.checkpoints, runs.greedy_returns
+        return Curves(runs.checkpoints, runs.greedy_returns)
     edges = np.union1d(0, runs.checkpoints)
-    return edges[1:], np.add.reduceat(runs.returns, edges[:-1], axis=1) / np.diff(edges)
+    sums = np.add.reduceat(runs.returns, edges[:-1], axis=1)
+    return Curves(edges[1:], sums / np.diff(edges))
 
 
-def by_steps(runs: Runs, episodes: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A series against steps, over the stretch that every run has covered."""
-    steps = np.insert(runs.lengths.cumsum(axis=1), 0, 0, axis=1)[:, episodes]
-    first, last = steps[:, 0].max(), steps[:, -1].min()
+def by_steps(runs: Runs, curves: Curves) -> Curves:
+    """Curves from `by_episodes` against steps, over the stretch that every run has covered."""
+    steps_so_far = np.insert(runs.lengths.cumsum(axis=1), 0, 0, axis=1)
+    steps = steps_so_far[:, curves.x]
+    first = steps[:, 0].max()
+    last = steps[:, -1].min()
     if first >= last:
         raise ValueError("The runs share no stretch of steps. Train with more checkpoints.")
-    common = np.linspace(first, last, len(episodes))
-    return common, np.array([np.interp(common, *run) for run in zip(steps, y, strict=True)])
+    common = np.linspace(first, last, len(curves.x))
+    returns = [np.interp(common, x, y) for x, y in zip(steps, curves.returns, strict=True)]
+    return Curves(common, np.array(returns))
 
 
 def learning_curves(
@@ -106,95 +91,40 @@ def learning_curves(
         singles: whether to draw each run as well.
         x: "episodes" or "steps".
     """
-    for value, known in (band or "ci", BANDS), (x, ("episodes", "steps")):
-        if value not in known:
-            raise ValueError(f"There is no option {value!r}. {suggest(value, known)}")
+    if band:
+        _check_option(band, BANDS)
+    _check_option(x, ("episodes", "steps"))
     results = labelled(runs)
-    curves = [series(result, returns) for result in results.values()]
+    curves = {label: by_episodes(result, returns) for label, result in results.items()}
+    if x == "steps":
+        curves = {label: by_steps(result, curves[label]) for label, result in results.items()}
+
     ax = axes(ax)
-    for (label, result), colour, curve in zip(
-        results.items(), colours(results), curves, strict=True
-    ):
-        along, y = by_steps(result, *curve) if x == "steps" else curve
-        draw_runs(ax, along, y, colour, literal(label), band, singles)
+    for label, colour in zip(curves, colours(curves), strict=True):
+        draw_in_band(ax, *curves[label], colour, band=band, label=literal(label), singles=singles)
     first, *others = results.values()
     if all(_same_problem(first, other) for other in others):
         gammas = {str(result.settings.get("gamma")) for result in results.values()}
-        frame_returns(ax, first.mdp, first.settings.get("gamma") if len(gammas) == 1 else None)
+        common_gamma = first.settings.get("gamma") if len(gammas) == 1 else None
+        mark_optimum(ax, first.mdp, common_gamma)
+
     ax.set(xlabel=x.title(), ylabel=RETURNS[returns])
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: brief(value)))
+    label_briefly(ax.xaxis)
     ax.locator_params("x", nbins=5)
-    ax.set_title(
-        caption([len(result.seeds) for result in results.values()], band), loc="left", size=11
-    )
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    run_counts = [len(result.seeds) for result in results.values()]
+    ax.set_title(caption(run_counts, band), loc="left", size=11)
+    legend_beside(ax)
     return ax
+
+
+def _check_option(value: str, known: Collection[str]) -> None:
+    if value not in known:
+        raise ValueError(f"There is no option {value!r}. {suggest(value, known)}")
 
 
 def _same_problem(a: Runs, b: Runs) -> bool:
     """Whether one optimum holds for both."""
     if a.mdp is None or b.mdp is None:
         return False
-    return all(np.array_equal(getattr(a.mdp, f.name), getattr(b.mdp, f.name)) for f in fields(MDP))
-
-
-def caption(counts: list[int], band: str | None) -> str:
-    """What a curve and its band show."""
-    if max(counts) == 1:
-        return "One run"
-    runs = " or ".join(f"{count:,}" for count in sorted(set(counts)))
-    centre = "IQM" if band == "iqm" else "Mean"
-    return f"{centre} of {runs} runs" + (f"; band: {BANDS[band][0]}" if band else "")
-
-
-def draw_runs(
-    ax: Axes, x: np.ndarray, y: np.ndarray, colour: str,
-    label: str = "", band: str | None = "range", singles: bool = False,
-) -> None:  # fmt: skip
-    if singles:
-        ax.plot(x, y.T, color=colour, linewidth=0.7, alpha=max(0.1, min(0.5, 5 / len(y))))
-    if band and len(y) > 1:
-        ax.fill_between(x, *BANDS[band][1](y), color=colour, alpha=0.2, linewidth=0)
-    centre = stats.iqm(y, axis=0) if band == "iqm" and len(y) > 1 else y.mean(axis=0)
-    ax.plot(x, centre, color=colour, label=label, marker="o" if len(x) == 1 else "")
-
-
-def frame_returns(ax: Axes, mdp: MDP | None, gamma: Any = None, fixed: bool = False) -> None:
-    """Draw the optimum, and pick a scale on which the approach to it can be seen.
-
-    With `fixed`, the limits leave room for any curve, from a random policy's to the best.
-    """
-    if mdp is None:
-        return
-    try:
-        best = exact.best_return(mdp)
-    except ValueError:  # unbounded: there is no optimum to draw
-        return
-    shared = [other.dataLim for other in ax.get_shared_y_axes().get_siblings(ax)]
-    low, high = min(float(box.y0) for box in shared), max(float(box.y1) for box in shared)
-    if fixed:
-        chance = exact.return_of(mdp, exact.greedy(np.zeros((mdp.n_states, mdp.n_actions))))
-        low = min(chance, best - 1e-3) if np.isfinite(chance) else low
-    ax.axhline(
-        best, color=INK, linestyle="--", linewidth=1.2, label=f"best possible, {brief(best)}"
-    )
-    if isinstance(gamma, float) and gamma < 1:
-        learnable = exact.expected_return(mdp, exact.solve(mdp, gamma).policy)
-        if best - learnable > 0.02 * abs(best) and np.isfinite(learnable):
-            label = f"best at γ = {gamma:g}, {brief(learnable)}"
-            ax.axhline(learnable, color=INK, linestyle=":", linewidth=1.5, label=label)
-    scale = 10.0 ** round(np.log10(max(abs(best), 1)))
-    if low < -15 * scale:
-        # Taxi starts near −800 and is decided between 0 and 8: squeeze what is far from zero.
-        ax.set_yscale("symlog", linthresh=scale, linscale=0.9)
-        ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: brief(value)))
-        ax.set_ylim(1.5 * low, max(best + 0.5 * scale, high))
-        if best < -scale and low > -50 * scale:  # too few powers of ten to read the curve by
-            ax.yaxis.set_major_locator(SymmetricalLogLocator(ax.yaxis.get_transform(), [1, 2, 5]))
-    elif fixed:
-        ax.set_ylim(low - 0.15 * (best - low), best + 0.15 * (best - low))
-
-
-def brief(value: float) -> str:
-    """Three digits, and a proper minus sign."""
-    return (f"{value:,.0f}" if abs(value) >= 100 else f"{value + 0.0:.3g}").replace("-", "−")
+    names = [field.name for field in fields(MDP)]
+    return all(np.array_equal(getattr(a.mdp, name), getattr(b.mdp, name)) for name in names)

@@ -1,6 +1,4 @@
-"""Values and policies, drawn on the map of a grid world."""
-
-from typing import Any
+"""Values, policies and paths, drawn on the map of a grid world."""
 
 import gymnasium as gym
 import numpy as np
@@ -9,36 +7,36 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import Normalize, to_rgba
+from numpy.typing import ArrayLike
 
 from rlkit import interface
+from rlkit._support.number_format import with_minus
 from rlkit.algorithms import epsilon_greedy
-from rlkit.envs import MOVES
 from rlkit.exact import as_probabilities
-from rlkit.plots.episodes import action_names
-from rlkit.plots.figures import INK, axes, literal
+from rlkit.plots.actions import action_names, direction
+from rlkit.plots.style import INK, axes, literal
 
-COMPASS = {"north": "up", "east": "right", "south": "down", "west": "left"}
+# The agent never acts from these tiles, so they show neither a value nor an arrow.
 FILLS = {"H": "#33424f", "#": "#777777", "C": "#8a5a33", "G": "#f3c94f"}
+FLOOR = "#eef3f7"
 LONGEST_PATH = 50
-STOPS = "RGYB"
+TAXI_STOPS = ("R", "G", "Y", "B")
+# The outline of an arrow of length 1 that points to the right.
 ARROW = np.array([[0, 1], [4, 1], [4, 3], [9, 0], [4, -3], [4, -1], [0, -1]]) / 9
-
-
-def direction(name: str) -> tuple[int, int] | None:
-    """The (down, right) that an action's name stands for: "left", "north", "up-right", ..."""
-    moves = [MOVES.get(COMPASS.get(word, word)) for word in name.lower().split("-")]
-    return tuple(np.sum(moves, axis=0).tolist()) if all(moves) else None  # type: ignore[arg-type]
 
 
 def tiles_of(env: gym.Env) -> np.ndarray:
     """The map's letters: H is a hole, C a cliff, # a wall, S a start and G a goal."""
-    core: Any = env.unwrapped
+    core = env.unwrapped
     if isinstance(core, TaxiEnv):
         return np.full((5, 5), ".")
     if isinstance(core, CliffWalkingEnv):
-        return np.array([list(row) for row in ["." * 12] * 3 + ["S" + "C" * 10 + "G"]])
+        tiles = np.full((4, 12), ".")
+        tiles[-1] = list("SCCCCCCCCCCG")
+        return tiles
     tiles = np.array([list(row) for row in getattr(core, "desc", [])], "U1")
-    tiles = tiles if tiles.size else np.full(getattr(core, "shape", 0), ".")
+    if not tiles.size:
+        tiles = np.full(getattr(core, "shape", 0), ".")
     if tiles.ndim != 2 or tiles.size != interface.table_shape(env)[0]:
         raise ValueError(
             "To be drawn, an environment needs a state for each tile, numbered row by row, and "
@@ -49,8 +47,8 @@ def tiles_of(env: gym.Env) -> np.ndarray:
 
 def on_map(
     env: interface.Env,
-    values: Any = None,
-    policy: Any = None,
+    values: ArrayLike | None = None,
+    policy: ArrayLike | None = None,
     *,
     title: str = "",
     passenger: str = "R",
@@ -66,56 +64,50 @@ def on_map(
     >>> on_map("FrozenLake-v1", best.V, best.optimal)  # doctest: +SKIP
     """
     env = interface.make(env)
-    tiles, (n_states, n_actions) = tiles_of(env), interface.table_shape(env)
+    tiles = tiles_of(env)
+    n_states, n_actions = interface.table_shape(env)
     height, width = tiles.shape
-    side = min(0.8, 3.2 / height, 9 / width)
-    ax = axes(ax, (max(width * side + 0.2, 3), height * side + 0.45))
+    inches = min(0.8, 3.2 / height, 9 / width)  # the side of a tile in a figure of its own
+    ax = axes(ax, (max(width * inches + 0.2, 3), height * inches + 0.45))
     blank_map(ax, height, width)
-    states = np.arange(tiles.size)
+    states = np.arange(tiles.size)  # the state that each tile shows, row by row
     if isinstance(env.unwrapped, TaxiEnv):
-        states = _taxi(ax, env.unwrapped, passenger, destination)
+        states = _taxi_states(env.unwrapped, passenger, destination)
+        _draw_walls_and_stops(ax, env.unwrapped)
         title = title or f"Passenger: {passenger}, destination: {destination}"
     if title:
         ax.set_title(literal(title))
-    box = np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size) * 72 / ax.figure.dpi
-    points = min(box[0] / width, box[1] / height)  # the side of a tile
+
+    side = _side_in_points(ax, height, width)
     live = ~np.isin(tiles.ravel(), list(FILLS))
-    fills = np.array([to_rgba(FILLS.get(tile, "#eef3f7")) for tile in tiles.ravel()])
-    numbered = values is not None and points > 20
+    rows, columns = np.divmod(np.arange(tiles.size), width)
+    centres = np.column_stack([columns, rows]) + 0.5
+    fills = np.array([to_rgba(FILLS.get(tile, FLOOR)) for tile in tiles.ravel()])
+    if side > 12:
+        _draw_letters(ax, centres, tiles.ravel(), side)
+
+    with_numbers = values is not None and side > 20
     if values is not None:
-        if np.shape(values) != (n_states,):
-            raise ValueError(
-                f"values must have shape ({n_states},), got {np.shape(values)}. "
-                "For a table of action values, pass Q.max(axis=1)."
-            )
-        values = np.asarray(values)[states]
-        known = values[live & np.isfinite(values)].astype(float)
-        largest = max(abs(known), default=1)
-        low, high = limits or (known.min(initial=np.inf), known.max(initial=-np.inf))
-        shade = Normalize(low, high, clip=True)(values[live]) if low < high else 0
-        fills[live] = colormaps["Blues"](0.03 + 0.5 * np.asarray(shade))
-    edges = {"edgecolors": "white", "linewidth": min(points / 40, 1), "zorder": 0}
+        shown = _checked_values(values, n_states)[states][live]
+        fills[live] = _shades(shown, limits)
+        if with_numbers:
+            below_arrows = 0 if policy is None else 0.31
+            _draw_numbers(ax, np.add(centres[live], (0, below_arrows)), shown, side)
     ax.pcolormesh(
-        np.arange(width + 1), np.arange(height + 1), fills.reshape(height, width, 4), **edges
+        np.arange(width + 1),
+        np.arange(height + 1),
+        fills.reshape(height, width, 4),
+        edgecolors="white",
+        linewidth=min(side / 40, 1),
+        zorder=0,
     )
-    x, y = np.arange(tiles.size) % width + 0.5, np.arange(tiles.size) // width + 0.5
-    centred: Any = {"ha": "center", "va": "center", "size": min(13, points / 3.4)}
-    for i, tile in enumerate(tiles.ravel() if points > 12 else ()):
-        if tile in "HG":
-            ax.text(x[i], y[i], tile, color=INK if tile == "G" else "white", **centred)
-        elif tile == "S":
-            ax.text(x[i] - 0.36, y[i] - 0.32, "S", **centred | {"size": min(11, points / 3.5)})
-        if numbered and live[i]:
-            text = _number(values[i], largest, points)
-            ax.text(x[i], y[i] + 0.31 * (policy is not None), text, **centred)
+
     if policy is not None:
-        policy = np.asarray(policy)
-        if policy.dtype != bool or policy.shape != (n_states, n_actions):
-            policy = as_probabilities(policy, n_states, n_actions) > 0
-        centres = np.column_stack([x, y - 0.14 * numbered])
-        _arrows(
-            ax, centres, policy[states] & live[:, None], action_names(env), 0.4 - 0.1 * numbered
-        )
+        chosen = _possible_actions(policy, n_states, n_actions)[states][live]
+        above_numbers = 0.14 if with_numbers else 0
+        length = 0.3 if with_numbers else 0.4
+        tails = np.subtract(centres[live], (0, above_numbers))
+        _draw_actions(ax, tails, chosen, action_names(env), length)
     return ax
 
 
@@ -125,54 +117,124 @@ def blank_map(ax: Axes, height: int, width: int) -> None:
     ax.set_axis_off()
 
 
-def _number(value: float, largest: float, points: float) -> str:
-    decimals = (
-        0
-        if isinstance(value, np.integer)
-        else max(0, (3 if points > 33 else 2) - (largest > 1.001) * 2 - (largest >= 100))
-    )
-    text = f"{round(value, decimals) + 0.0:.{decimals}f}"
-    return text.replace("-", "−")
+def _side_in_points(ax: Axes, height: int, width: int) -> float:
+    """The side of a tile on these axes, in the unit of font sizes."""
+    pixels = np.multiply(ax.get_position(original=True).size, ax.figure.bbox.size)
+    across, down = pixels * 72 / ax.figure.dpi
+    return min(across / width, down / height)
 
 
-def _arrows(
-    ax: Axes, centres: np.ndarray, chosen: np.ndarray, names: list[str], size: float
+def _checked_values(values: ArrayLike, n_states: int) -> np.ndarray:
+    if np.shape(values) != (n_states,):
+        raise ValueError(
+            f"values must have shape ({n_states},), got {np.shape(values)}. "
+            "For a table of action values, pass Q.max(axis=1)."
+        )
+    return np.asarray(values)
+
+
+def _possible_actions(policy: ArrayLike, n_states: int, n_actions: int) -> np.ndarray:
+    """(S, A) booleans: whether the policy may take each action."""
+    table = np.asarray(policy)
+    if table.dtype == bool and table.shape == (n_states, n_actions):
+        return table
+    return as_probabilities(table, n_states, n_actions) > 0
+
+
+def _shades(values: np.ndarray, limits: tuple[float, float] | None) -> np.ndarray:
+    """A blue for each value, light enough to write on."""
+    finite = values[np.isfinite(values)].astype(float)
+    low, high = limits or (finite.min(initial=np.inf), finite.max(initial=-np.inf))
+    depth = Normalize(low, high, clip=True)(values) if low < high else 0
+    return np.asarray(colormaps["Blues"](0.03 + 0.5 * np.asarray(depth)))
+
+
+def _write(ax: Axes, x: float, y: float, text: str, size: float, colour: str | None = None) -> None:
+    ax.text(x, y, text, ha="center", va="center", size=size, color=colour)
+
+
+def _type_size(side: float) -> float:
+    return min(13, side / 3.4)
+
+
+def _draw_letters(ax: Axes, centres: np.ndarray, letters: np.ndarray, side: float) -> None:
+    for (x, y), letter in zip(centres, letters, strict=True):
+        if letter == "H":
+            _write(ax, x, y, "H", _type_size(side), "white")
+        elif letter == "G":
+            _write(ax, x, y, "G", _type_size(side), INK)
+        elif letter == "S":  # in a corner, since the start has a value too
+            _write(ax, x - 0.36, y - 0.32, "S", min(11, side / 3.5))
+
+
+def _draw_numbers(ax: Axes, places: np.ndarray, values: np.ndarray, side: float) -> None:
+    decimals = _decimals(values, side)
+    for (x, y), value in zip(places, values, strict=True):
+        rounded = round(value, decimals) + 0.0  # adding 0.0 turns −0.0 into 0.0
+        _write(ax, x, y, with_minus(f"{rounded:.{decimals}f}"), _type_size(side))
+
+
+def _decimals(values: np.ndarray, side: float) -> int:
+    """As many decimals as fit on a tile beside the largest value's whole part."""
+    if np.issubdtype(values.dtype, np.integer):
+        return 0
+    largest = np.abs(values[np.isfinite(values)].astype(float)).max(initial=0)
+    if largest <= 1.001:
+        return 3 if side > 33 else 2
+    return 1 if largest < 100 and side > 33 else 0
+
+
+def _draw_actions(
+    ax: Axes, tails: np.ndarray, chosen: np.ndarray, names: list[str], length: float
 ) -> None:
-    shapes = []
+    """From each of the (tiles, 2) `tails`, draw the actions that its row of `chosen` marks.
+
+    An action is an arrow if its name is a direction, and otherwise the first word of its name.
+    """
+    arrows: list[np.ndarray] = []
     for action, name in enumerate(names):
-        where, move = centres[chosen[:, action]], direction(name)
-        if move:
+        places = tails[chosen[:, action]]
+        if move := direction(name):
             down, right = np.array(move) / np.hypot(*move)
-            shapes += list(where[:, None] + size * ARROW @ [[right, down], [-down, right]])
+            rotation = [[right, down], [-down, right]]
+            arrows.extend(places[:, None] + length * ARROW @ rotation)
         else:
-            for x, y in where:
-                label = literal(name.replace("action ", "").split()[0])
-                ax.text(x, y, label, ha="center", va="center", size=10, weight="bold")
-    ax.add_collection(PolyCollection(shapes, facecolors=INK, linewidths=0), autolim=False)
+            for x, y in places:
+                word = literal(name.replace("action ", "").split()[0])
+                ax.text(x, y, word, ha="center", va="center", size=10, weight="bold")
+    ax.add_collection(PolyCollection(arrows, facecolors=INK, linewidths=0), autolim=False)
 
 
-def _taxi(ax: Axes, taxi: Any, passenger: str, destination: str) -> np.ndarray:
-    """Draw the walls and the stops, and return the state that each tile stands for."""
-    places = [*STOPS, "TAXI"]
-    if str(passenger).upper() not in places or str(destination).upper() not in places[:4]:
+def _taxi_states(taxi: TaxiEnv, passenger: str, destination: str) -> np.ndarray:
+    """The state that each tile stands for, with this passenger and destination."""
+    places = [*TAXI_STOPS, "TAXI"]
+    if str(passenger).upper() not in places or str(destination).upper() not in TAXI_STOPS:
         raise ValueError(
             "passenger is one of R, G, Y, B and 'taxi'; destination one of the first four."
         )
-    walls = [[(x, y), (x, y + 1)] for y, x in np.argwhere(taxi.desc[1:-1, ::2] == b"|") if x % 5]
+    origin = places.index(passenger.upper())
+    goal = places.index(destination.upper())
+    return np.array([taxi.encode(row, column, origin, goal) for row, column in np.ndindex(5, 5)])
+
+
+def _draw_walls_and_stops(ax: Axes, taxi: TaxiEnv) -> None:
+    # Every second character of Taxi's map lies between two tiles, or on the outer edge.
+    bars = np.argwhere(taxi.desc[1:-1, ::2] == b"|")
+    walls = [[(x, y), (x, y + 1)] for y, x in bars if 0 < x < 5]
     ax.add_collection(LineCollection(walls, colors=INK, linewidths=3), autolim=False)
-    for name, (row, column) in zip(STOPS, taxi.locs, strict=True):
+    for name, (row, column) in zip(TAXI_STOPS, taxi.locs, strict=True):
         ax.text(column + 0.05, row + 0.05, name, va="top", size=10, color="#b3400a", weight="bold")
-    who, where = places.index(passenger.upper()), places.index(destination.upper())
-    return np.array([taxi.encode(*tile, who, where) for tile in np.ndindex(5, 5)])
 
 
 def paths(
-    env: interface.Env, Q: Any, colour: str = INK, seed: int = 0, ax: Axes | None = None
+    env: interface.Env, Q: ArrayLike, colour: str = INK, seed: int = 0, ax: Axes | None = None
 ) -> Axes:
     """Draw one greedy episode for each of the (runs, S, A) tables, on a map from `on_map`."""
     env = interface.private_copy(env)
-    ax, (_, width) = ax or on_map(env), tiles_of(env).shape
-    rng, lines = np.random.default_rng([seed, *colour.encode()]), []
+    ax = ax or on_map(env)
+    _, width = tiles_of(env).shape
+    rng = np.random.default_rng([seed, *colour.encode()])
+    lines = []
     per_tile = 20 if isinstance(env.unwrapped, TaxiEnv) else 1
     for table in np.reshape(Q, (-1, *interface.table_shape(env))):
         states = [env.reset(seed=seed)[0]]

@@ -1,20 +1,29 @@
 """A sweep's results: a panel for each setting, or a heat map. `learning_curves` overlays them."""
 
 import math
-from typing import Any
+from typing import TypedDict, Unpack
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
+from rlkit._support.number_format import with_minus
 from rlkit.plots.curves import RETURNS, Results, labelled, learning_curves
-from rlkit.plots.figures import INK, axes, literal
+from rlkit.plots.style import INK, axes, literal
 from rlkit.runs import SYMBOLS, Sweep, label_of
 
 MOST_PANELS = 36
 
 
-def panels(runs: Results, returns: str = "greedy", **options: Any) -> np.ndarray:
+class CurveOptions(TypedDict, total=False):
+    """What `panels` passes on to `learning_curves`."""
+
+    band: str | None
+    singles: bool
+    x: str
+
+
+def panels(runs: Results, returns: str = "greedy", **options: Unpack[CurveOptions]) -> np.ndarray:
     """One panel of `learning_curves` for each result, all on the same scale."""
     results = labelled(runs)
     if len(results) > MOST_PANELS:
@@ -29,7 +38,9 @@ def panels(runs: Results, returns: str = "greedy", **options: Any) -> np.ndarray
         ax.remove()
     for ax, (label, result) in zip(used, results.items(), strict=True):
         learning_curves(result, returns, ax=ax, **options)
-        caption, along = ax.get_title("left"), ax.get_xlabel()
+        # The caption and the axis labels are alike in all panels, and move to the figure's edge.
+        caption = ax.get_title("left")
+        along = ax.get_xlabel()
         ax.legend().remove()
         ax.set_title("", loc="left")
         ax.set(title=literal(label), xlabel="", ylabel="")
@@ -44,38 +55,33 @@ def heat_map(sweep: Sweep, ax: Axes | None = None) -> Axes:
 
     The shade shows the rank, so that one disaster does not make all the rest look alike.
     """
-    if len(sweep.choices[0]) != 2:
-        raise ValueError(
-            f"A heat map needs a sweep over two settings, got {list(sweep.choices[0])}."
-        )
-    names = across, up = list(sweep.choices[0])
-    xs, ys = (list(dict.fromkeys(str(choice[name]) for choice in sweep.choices)) for name in names)
-    if len(xs) * len(ys) != len(sweep.choices):
+    names = list(sweep.choices[0])
+    if len(names) != 2:
+        raise ValueError(f"A heat map needs a sweep over two settings, got {names}.")
+    across, up = names
+    columns = len({str(choice[across]) for choice in sweep.choices})
+    rows = len({str(choice[up]) for choice in sweep.choices})
+    if columns * rows != len(sweep.choices):
         raise ValueError("A heat map needs a full grid. For a random search, plot sweep.table.")
-    ax, means = (
-        axes(ax, (7, 3.4)),
-        np.array([runs.greedy_returns[:, -1].mean() for runs in sweep.runs]),
-    )
-    shades = (np.searchsorted(np.sort(means), means) / len(means)).reshape(len(xs), len(ys))
-    ax.imshow(shades.T, cmap="Blues", vmin=0, vmax=1.8, origin="lower", aspect="auto")
+
+    # In a grid's choices the second setting changes fastest, so they fill column after column.
+    means = np.array([runs.greedy_returns[:, -1].mean() for runs in sweep.runs])
+    means = means.reshape(columns, rows)
+    ranks = np.searchsorted(np.sort(means, axis=None), means) / means.size
+    ax = axes(ax, (7, 3.4))
+    ax.imshow(ranks.T, cmap="Blues", vmin=0, vmax=1.8, origin="lower", aspect="auto")
     decimals = 2 if abs(means).max() < 10 else 1
-    for (x, y), mean in np.ndenumerate(means.reshape(shades.shape)):
+    for (x, y), mean in np.ndenumerate(means):
+        text = with_minus(f"{mean:.{decimals}f}")
         weight = "bold" if mean == means.max() else "normal"
-        ax.text(
-            x,
-            y,
-            f"{mean:.{decimals}f}".replace("-", "−"),
-            ha="center",
-            va="center",
-            color=INK,
-            weight=weight,
-        )
-    ax.set_xticks(range(len(xs)), [literal(label_of(c[across])) for c in sweep.choices[:: len(ys)]])
-    ax.set_yticks(range(len(ys)), [literal(label_of(c[up])) for c in sweep.choices[: len(ys)]])
+        ax.text(x, y, text, ha="center", va="center", color=INK, weight=weight)
+
+    bottom_row = sweep.choices[::rows]
+    left_column = sweep.choices[:rows]
+    ax.set_xticks(range(columns), [literal(label_of(choice[across])) for choice in bottom_row])
+    ax.set_yticks(range(rows), [literal(label_of(choice[up])) for choice in left_column])
     ax.set(xlabel=SYMBOLS.get(across, across), ylabel=SYMBOLS.get(up, up))
-    ax.set_title(
-        f"Mean final return of {len(sweep.runs[0].seeds)} runs; darker ranks higher",
-        size=11,
-    )
+    n_runs = len(sweep.runs[0].seeds)
+    ax.set_title(f"Mean final return of {n_runs} runs; darker ranks higher", size=11)
     ax.grid(False)
     return ax

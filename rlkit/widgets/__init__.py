@@ -1,10 +1,15 @@
 """The course's widgets. Each returns a `Panel`; end a cell with the call to show it."""
 
+# Each widget has a file of its own, and is built from what is in `parts`.
 from rlkit.widgets.backups import backups
-from rlkit.widgets.editing import lake, maze
-from rlkit.widgets.evidence import bands, power, same_or_different
-from rlkit.widgets.playing import play
-from rlkit.widgets.retraining import race, retrain
+from rlkit.widgets.band_explorer import bands
+from rlkit.widgets.lake import lake
+from rlkit.widgets.maze import maze
+from rlkit.widgets.play import play
+from rlkit.widgets.power import power
+from rlkit.widgets.race import race
+from rlkit.widgets.retrain import retrain
+from rlkit.widgets.same_or_different import same_or_different
 from rlkit.widgets.traces import traces
 from rlkit.widgets.updates import updates
 

@@ -1,82 +1,112 @@
-"""Stepping through the sweeps of dynamic programming, one tile's backup spelled out."""
+"""Stepping through dynamic programming, with one tile's backup spelled out."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from PIL import Image
+from numpy.typing import ArrayLike
 
 from rlkit import exact, interface
+from rlkit._support.number_format import with_minus
 from rlkit.mdp import MDP
-from rlkit.plots.episodes import action_names
+from rlkit.plots.actions import action_names
 from rlkit.plots.maps import blank_map, on_map, tiles_of
-from rlkit.widgets.drawing import Canvas, Cursor, beside
-from rlkit.widgets.panel import Panel, latest, nudge, slider
+from rlkit.widgets.parts.canvas import Canvas, beside
+from rlkit.widgets.parts.controls import back_and_next, gamma_slider, slider
+from rlkit.widgets.parts.latest_definition import latest
+from rlkit.widgets.parts.map_cursor import Cursor
+from rlkit.widgets.parts.panel import Panel, View
 
-GAMMAS = 0.0, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1.0
-SWEEPS = *range(21), 30, 50, 100
+COUNTS = (*range(21), 30, 50, 100)
+FRACTIONS = {"⅓": 1 / 3, "¼": 1 / 4}
 
 
 def backups(
-    sweep: Callable[..., np.ndarray], env: interface.Env, policy: Any = None, gamma: float = 0.99
+    sweep: Callable[..., np.ndarray],
+    env: interface.Env,
+    policy: ArrayLike | None = None,
+    gamma: float = 0.99,
 ) -> Panel:
     """Play `sweep(P, policy, V, gamma)` from V = 0, or with no policy `sweep(P, V, gamma)`.
 
     >>> backups(two_array_sweep, "FrozenLake-v1", random_policy)  # doctest: +SKIP
     """
     env = interface.private_copy(env)
-    mdp, names, shape = MDP.from_env(env), action_names(env), tiles_of(env).shape
-    if np.prod(shape) != mdp.n_states:
+    mdp = MDP.from_env(env)
+    names = action_names(env)
+    height, width = tiles_of(env).shape
+    if height * width != mdp.n_states:
         raise ValueError("backups needs a map with one state for each tile, which Taxi is not.")
-    weights = (
-        None if policy is None else exact.as_probabilities(policy, mdp.n_states, mdp.n_actions)
-    )
-    given = [env.unwrapped.P] + [weights] * (weights is not None)  # type: ignore[attr-defined]
-    canvas, cursor = (
-        Canvas((min(3.2 * shape[1] / shape[0], 4.16), 3.2)),
-        Cursor((shape[0] - 1, shape[1] - 2)),
-    )
-    blank_map(canvas.axes[0], *shape)
-    canvas.freeze()
+    P = env.unwrapped.P  # type: ignore[attr-defined]
+    chances = None
+    if policy is not None:
+        chances = exact.as_probabilities(policy, mdp.n_states, mdp.n_actions)
 
-    def draw(count: int, gamma: float) -> tuple[Image.Image, str]:
+    canvas = Canvas((min(3.2 * width / height, 4.16), 3.2))
+    (ax,) = canvas.axes
+    blank_map(ax, height, width)
+    canvas.freeze()
+    cursor = Cursor(ax, (height, width), start=(height - 1, width - 2))
+
+    def back_up_every_state(V: np.ndarray, gamma: float) -> np.ndarray:
+        problem = [P] if chances is None else [P, chances]
+        new = np.asarray(latest(sweep)(*problem, V.copy(), gamma), float)
+        if new.shape != V.shape:
+            raise ValueError(f"A sweep must return the new values, of shape {V.shape}.")
+        return new
+
+    def draw(count: int, gamma: float) -> View:
         V = before = np.zeros(mdp.n_states)
         for _ in range(count):
-            before, V = V, np.asarray(latest(sweep)(*given, V.copy(), gamma), float)
-            if V.shape != before.shape:
-                raise ValueError(f"A sweep must return the new values, of shape {before.shape}.")
-        on_map(env, V, ax=canvas.axes[0])
-        cursor.draw(canvas.axes[0])
-        state = int(np.ravel_multi_index(cursor.tile, shape))
-        lines = _terms(mdp, V, state, gamma, names, weights)
-        change = f"Largest change in sweep {count}: {abs(V - before).max():.2g}. " * bool(count)
-        return beside(canvas.take(), lines, 19), f"{change}Click a tile, then use the arrow keys."
+            before = V
+            V = back_up_every_state(V, gamma)
+        on_map(env, V, ax=ax)
+        cursor.draw()
+        row, column = cursor.tile
+        lines = _working(mdp, V, row * width + column, gamma, names, chances)
+        text = "Click a tile, then use the arrow keys."
+        if count:
+            text = f"Largest change in sweep {count}: {abs(V - before).max():.2g}. {text}"
+        return View(beside(canvas.take(), lines, 19), text)
 
-    controls = {"count": slider("sweeps", SWEEPS, 3), "gamma": slider("discount γ", GAMMAS, gamma)}
-    buttons = {"Back": nudge(controls["count"], -1), "Next": nudge(controls["count"], 1)}
-    alt = "values on the map after each sweep, and one tile's backup"
-    return Panel(alt, draw, controls, buttons, cursor.keys, cursor.clicking())
+    controls = {"count": slider("sweeps", COUNTS, 3), "gamma": gamma_slider(gamma)}
+    return Panel(
+        "values on the map after each sweep, and one tile's backup",
+        draw,
+        controls,
+        buttons=back_and_next(controls["count"]),
+        keys=cursor.keys,
+        click=cursor.click,
+    )
 
 
-def _share(p: float) -> str:
-    return next((sign for sign, n in (("⅓", 3), ("¼", 4)) if np.isclose(p * n, 1)), f"{p:.3g}")
-
-
-def _terms(
-    mdp: MDP, V: np.ndarray, state: int, gamma: float, names: list[str], weights: np.ndarray | None
+def _working(
+    mdp: MDP, V: np.ndarray, state: int, gamma: float, names: list[str], policy: np.ndarray | None
 ) -> list[str]:
-    lines, q = [f"The backup of state {state} from these values, with γ = {gamma:g}"], []
+    """A state's backup as lines of arithmetic: each action's value, then their mean or maximum."""
+    lines = [f"The backup of state {state} from these values, with γ = {gamma:g}"]
+    q = np.zeros(len(names))
     for action, name in enumerate(names):
-        outcomes = mdp.outcomes(state, action)
-        q.append(sum(p * (r if ends else r + gamma * V[s]) for p, s, r, ends in outcomes))
-        terms = [
-            f"{_share(p)}×({r:g})" if ends else f"{_share(p)}×({r:g} + γ×{V[s]:.3f})"
-            for p, s, r, ends in outcomes
-        ]
-        lines += [f"{name}: {q[-1]:.3f}", "   = " + " + ".join(terms)]
-    if weights is None:
+        terms = []
+        for probability, next_state, reward, terminated in mdp.outcomes(state, action):
+            if terminated:
+                q[action] += probability * reward
+                terms.append(f"{_chance(probability)}×({reward:g})")
+            else:
+                q[action] += probability * (reward + gamma * V[next_state])
+                terms.append(f"{_chance(probability)}×({reward:g} + γ×{V[next_state]:.3f})")
+        lines.append(f"{name}: {q[action]:.3f}")
+        lines.append("   = " + " + ".join(terms))
+    if policy is None:
         lines.append(f"The largest of these: {max(q):.3f}")
     else:
-        terms = [f"{_share(w)}×{x:.3f}" for w, x in zip(weights[state], q, strict=True) if w]
-        lines.append(f"{' + '.join(terms)} = {weights[state] @ q:.3f}")
-    return [line.replace("-", "−") for line in lines]
+        taken = np.flatnonzero(policy[state])
+        terms = [f"{_chance(policy[state, action])}×{q[action]:.3f}" for action in taken]
+        lines.append(f"{' + '.join(terms)} = {policy[state] @ q:.3f}")
+    return [with_minus(line) for line in lines]
+
+
+def _chance(probability: float) -> str:
+    for sign, value in FRACTIONS.items():
+        if np.isclose(probability, value):
+            return sign
+    return f"{probability:.3g}"

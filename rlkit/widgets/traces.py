@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 
-from PIL import Image
+from matplotlib.axes import Axes
 
 from rlkit import exact, interface, plain
 from rlkit.envs import GridWorld
 from rlkit.plots.maps import blank_map, on_map
 from rlkit.settings import Algorithm
-from rlkit.widgets.drawing import Canvas
-from rlkit.widgets.panel import Panel, latest, slider
+from rlkit.widgets.parts.canvas import Canvas
+from rlkit.widgets.parts.controls import slider
+from rlkit.widgets.parts.latest_definition import latest
+from rlkit.widgets.parts.panel import Panel, View
 
-LAMBDAS = 0.0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1.0
+STEP_COUNTS = (1, 2, 3, 5, 10, 20, 50)
+LAMBDAS = (0.0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1.0)
 
 
 def traces(with_n: Algorithm, with_lam: Algorithm, rows: Sequence[str]) -> Panel:
@@ -28,20 +31,24 @@ def traces(with_n: Algorithm, with_lam: Algorithm, rows: Sequence[str]) -> Panel
         ax.set_title(title)
     canvas.freeze()
 
-    def draw(**chosen: float) -> tuple[Image.Image, str]:
-        totals = []
-        for ax, algorithm, name in zip(canvas.axes, (with_n, with_lam), chosen, strict=True):
-            Q, (env, rng) = hint.copy(), interface.seeded(world, 0)
-            settings = {"alpha": 1.0, "epsilon": 0.0, "gamma": 1.0, name: chosen[name]}
-            plain.Episode(env).play(latest(algorithm), Q, rng, **settings)
-            on_map(world, Q.max(axis=1), Q > 0.005, limits=(0, 1), ax=ax)
-            totals.append(Q.max(axis=1).sum())
-        return canvas.take(), "The credit sums to {:.1f} on the left, {:.1f} on the right.".format(
-            *totals
-        )
+    def draw_walk(ax: Axes, algorithm: Algorithm, **setting: float) -> float:
+        """Draw the values that one episode leaves behind, and return their sum."""
+        Q = hint.copy()
+        env, rng = interface.seeded(world, 0)
+        episode = plain.Episode(env)
+        episode.play(latest(algorithm), Q, rng, alpha=1.0, epsilon=0.0, gamma=1.0, **setting)
+        V = Q.max(axis=1)
+        on_map(world, V, Q > 0.005, limits=(0, 1), ax=ax)
+        return V.sum()
+
+    def draw(n: int, lam: float) -> View:
+        left = draw_walk(canvas.axes[0], with_n, n=n)
+        right = draw_walk(canvas.axes[1], with_lam, lam=lam)
+        text = f"The credit sums to {left:.1f} on the left, {right:.1f} on the right."
+        return View(canvas.take(), text)
 
     controls = {
-        "n": slider("steps n", (1, 2, 3, 5, 10, 20, 50), 5),
+        "n": slider("steps n", STEP_COUNTS, 5),
         "lam": slider("decay λ", LAMBDAS, 0.8),
     }
     return Panel("the trace of one reward on a map, for n and for λ", draw, controls)

@@ -3,18 +3,21 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import SupportsFloat
 
 import gymnasium as gym
 import numpy as np
-from PIL import Image
 
 from rlkit import interface, plain
-from rlkit.plots.episodes import action_names, for_display, picture_of
+from rlkit._support.number_format import with_minus
+from rlkit.plots.actions import action_names
+from rlkit.plots.rendering import for_display, picture_of
 from rlkit.settings import Algorithm
-from rlkit.widgets.drawing import beside
-from rlkit.widgets.panel import Panel, choice, latest, nudge, slider
-from rlkit.widgets.retraining import train_live
+from rlkit.widgets.live_training import train_live
+from rlkit.widgets.parts.canvas import beside
+from rlkit.widgets.parts.controls import back_and_next, menu, slider
+from rlkit.widgets.parts.latest_definition import latest
+from rlkit.widgets.parts.panel import Panel, View
 
 STEPS = 40
 STAGES = {"after 300 episodes": 300, "untrained": 0, "after 3,000 episodes": 3_000}
@@ -22,46 +25,60 @@ STAGES = {"after 300 episodes": 300, "untrained": 0, "after 3,000 episodes": 3_0
 
 @dataclass
 class Step:
-    """One step as the environment saw it, and the table's two rows at that moment."""
+    """One step as the environment saw it, and what the algorithm did to the table."""
 
-    frame: Any
+    frame: object  # what `render` returned before the step
     state: int
     action: int
     reward: float
     next_state: int
     terminated: bool
-    old: float
-    next_row: np.ndarray
-    next_action: int | None = None
-    new: float = np.nan
+    old: float  # Q[state, action] before the update
+    next_row: np.ndarray  # Q[next_state] before the update
+    next_action: int | None = None  # None if the episode ended here
+    new: float = np.nan  # Q[state, action] after the update
 
 
 class Watcher(gym.Wrapper):
-    """Notes each step, and what the algorithm has made of it by the time that it next calls."""
+    """Notes each step. The update comes after `step` returns, so it is read at the next call."""
 
     def __init__(self, env: gym.Env, Q: np.ndarray) -> None:
         super().__init__(env)
         self.Q = Q
         self.steps: list[Step] = []
+        self.awaiting_update: Step | None = None
 
-    def reset(self, **options: Any) -> Any:
-        self.state, info = self.env.reset(**options)
-        self.open: Step | None = None
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, object] | None = None
+    ) -> tuple[int, dict[str, object]]:
+        self.state, info = self.env.reset(seed=seed, options=options)
+        self.awaiting_update = None
         return self.state, info
 
-    def close_step(self, next_action: int | None) -> None:
-        if step := self.open:
-            step.next_action, step.new = next_action, self.Q[step.state, step.action]
+    def read_update(self, next_action: int | None) -> None:
+        """Complete the note of the last step."""
+        if step := self.awaiting_update:
+            step.next_action = next_action
+            step.new = self.Q[step.state, step.action]
 
-    def step(self, action: Any) -> Any:
-        self.close_step(action)
-        frame: Any = self.render()
-        result = after, reward, terminated, _, _ = self.env.step(action)
-        rows = self.Q[self.state, action], self.Q[after].copy()
-        self.open = Step(frame, self.state, action, float(reward), after, terminated, *rows)
-        self.steps.append(self.open)
-        self.state = after
-        return result
+    def step(self, action: int) -> tuple[int, SupportsFloat, bool, bool, dict[str, object]]:
+        self.read_update(action)
+        frame: object = self.render()
+        next_state, reward, terminated, truncated, info = self.env.step(action)
+        step = Step(
+            frame=frame,
+            state=self.state,
+            action=action,
+            reward=float(reward),
+            next_state=next_state,
+            terminated=terminated,
+            old=self.Q[self.state, action],
+            next_row=self.Q[next_state].copy(),
+        )
+        self.steps.append(step)
+        self.awaiting_update = step
+        self.state = next_state
+        return next_state, reward, terminated, truncated, info
 
 
 def updates(
@@ -72,11 +89,14 @@ def updates(
     >>> updates(sarsa, "Taxi-v4", alpha=0.1, epsilon=0.1, gamma=0.99)  # doctest: +SKIP
     """
     env = for_display(env)
-    names, settings = action_names(env), {"alpha": alpha, "epsilon": epsilon, "gamma": gamma}
+    names = action_names(env)
+    settings = {"alpha": alpha, "epsilon": epsilon, "gamma": gamma}
 
     @cache
     def record(function: Algorithm, episodes: int) -> tuple[list[Step], str]:
-        Q, note = np.zeros(interface.table_shape(env)), ""
+        """The steps that follow so many episodes of training, and the note from `train_live`."""
+        Q = np.zeros(interface.table_shape(env))
+        note = ""
         if episodes:
             runs, note = train_live(function, env, episodes=episodes, seeds=1, **settings)
             Q = runs.Q[0]
@@ -86,25 +106,27 @@ def updates(
         with suppress(plain.OutOfSteps):
             while True:
                 episode.play(function, Q, rng, **settings)
-                watcher.close_step(None)
+                watcher.read_update(next_action=None)
         return watcher.steps, note
 
-    def draw(stage: str, step: int) -> tuple[Image.Image, str]:
+    def draw(stage: str, step: int) -> View:
         steps, note = record(latest(algorithm), STAGES[stage])
-        lines = _working(steps[step - 1], names, alpha, gamma)
-        return beside(picture_of(steps[step - 1].frame), lines), note or " ".join(lines[:2])
+        shown = steps[step - 1]
+        lines = _working(shown, names, alpha, gamma)
+        return View(beside(picture_of(shown.frame), lines), note or " ".join(lines[:2]))
 
     controls = {
-        "stage": choice("table", list(STAGES)),
+        "stage": menu("table", STAGES),
         "step": slider("step", range(1, STEPS + 1), 1),
     }
-    buttons = {"Back": nudge(controls["step"], -1), "Next": nudge(controls["step"], 1)}
+    buttons = back_and_next(controls["step"])
     return Panel("one SARSA update, with its numbers", draw, controls, buttons)
 
 
 def _working(step: Step, names: list[str], alpha: float, gamma: float) -> list[str]:
     """The update as SARSA's formula gives it, and what the function really wrote."""
-    entry, reward = f"Q[{step.state}, {names[step.action]}]", f"{step.reward:g}"
+    entry = f"Q[{step.state}, {names[step.action]}]"
+    reward = f"{step.reward:g}"
     lines = [
         f"In state {step.state}, {names[step.action]}: reward {reward}, state {step.next_state}."
     ]
@@ -114,9 +136,10 @@ def _working(step: Step, names: list[str], alpha: float, gamma: float) -> list[s
         lines += ["The episode is over: nothing follows.", "target = reward", f"   = {reward}"]
     elif step.next_action is None:
         lines += ["Time is up, so the next action is never taken.", wrote]
-        return [line.replace("-", "−") for line in lines]
+        return [with_minus(line) for line in lines]
     else:
-        ahead, name = step.next_row[step.next_action], names[step.next_action]
+        ahead = step.next_row[step.next_action]
+        name = names[step.next_action]
         target = step.reward + gamma * ahead
         kind = "greedy" if ahead == step.next_row.max() else "exploring"
         lines += [
@@ -124,12 +147,13 @@ def _working(step: Step, names: list[str], alpha: float, gamma: float) -> list[s
             f"target = reward + γ × Q[{step.next_state}, {name}]",
             f"   = {reward} + {gamma:g} × {ahead:.3f} = {target:.3f}",
         ]
-    new = step.old + alpha * (target - step.old)
+    error = target - step.old
+    new = step.old + alpha * error
     lines += [
         f"TD error = target − {entry}",
-        f"   = {target:.3f} − ({step.old:.3f}) = {target - step.old:.3f}",
+        f"   = {target:.3f} − ({step.old:.3f}) = {error:.3f}",
         f"new {entry} = old + α × TD error",
-        f"   = {step.old:.3f} + {alpha:g} × {target - step.old:.3f} = {new:.3f}",
+        f"   = {step.old:.3f} + {alpha:g} × {error:.3f} = {new:.3f}",
         wrote if np.isclose(new, step.new) else f"{wrote} That is not SARSA's update.",
     ]
-    return [line.replace("-", "−") for line in lines]
+    return [with_minus(line) for line in lines]

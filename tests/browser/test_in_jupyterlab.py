@@ -96,7 +96,7 @@ def test_notebook(open_notebook, path):
     code = [cell.source for cell in cells(number) if cell.cell_type == "code"]
     n_widgets = sum(bool(re.search(r"^widgets\.", source, re.M)) for source in code)
     with open_notebook(path.name) as page:
-        stills = page.locator("img[alt^='Widget:']")
+        stills = page.locator(".jp-OutputArea", has_text="Widget:").locator("img")
         expect(stills).to_have_count(n_widgets, timeout=30_000)
         assert all(still.evaluate("i => i.naturalWidth") for still in stills.all())
         command(page, "application:toggle-left-area")

@@ -1,0 +1,65 @@
+"""The vertical axis of a learning curve: the line of the optimum, the scale and the limits."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import FuncFormatter, SymmetricalLogLocator
+
+from rlkit import exact
+from rlkit._support.number_format import brief
+from rlkit.mdp import MDP
+from rlkit.plots.style import INK
+
+
+def mark_optimum(ax: Axes, mdp: MDP | None, gamma: object = None, fixed: bool = False) -> None:
+    """Draw the optimum, and pick a scale on which the approach to it can be seen.
+
+    `gamma` is the runs' setting. If it is one number, and the policy that is best for it earns
+    clearly less than the optimum, that gets a line too. With `fixed`, the limits leave room for
+    any curve, from a random policy's to the best.
+    """
+    if mdp is None:
+        return
+    try:
+        best = exact.best_return(mdp)
+    except ValueError:  # unbounded: there is no optimum to draw
+        return
+    low, high = _range_of_data(ax)
+    if fixed:
+        all_tied = np.zeros((mdp.n_states, mdp.n_actions))
+        at_random = exact.return_of(mdp, exact.greedy(all_tied))
+        if np.isfinite(at_random):
+            low = min(at_random, best - 1e-3)
+
+    label = f"best possible, {brief(best)}"
+    ax.axhline(best, color=INK, linestyle="--", linewidth=1.2, label=label)
+    if isinstance(gamma, float) and gamma < 1:
+        learnable = exact.expected_return(mdp, exact.solve(mdp, gamma).policy)
+        if best - learnable > 0.02 * abs(best) and np.isfinite(learnable):
+            label = f"best at γ = {gamma:g}, {brief(learnable)}"
+            ax.axhline(learnable, color=INK, linestyle=":", linewidth=1.5, label=label)
+
+    scale = 10.0 ** round(np.log10(max(abs(best), 1)))
+    if low < -15 * scale:
+        # Taxi starts near −800 and is decided between 0 and 8: squeeze what is far from zero.
+        ax.set_yscale("symlog", linthresh=scale, linscale=0.9)
+        label_briefly(ax.yaxis)
+        ax.set_ylim(1.5 * low, max(best + 0.5 * scale, high))
+        if best < -scale and low > -50 * scale:  # too few powers of ten to read the curve by
+            ax.yaxis.set_major_locator(SymmetricalLogLocator(ax.yaxis.get_transform(), [1, 2, 5]))
+    elif fixed:
+        margin = 0.15 * (best - low)
+        ax.set_ylim(low - margin, best + margin)
+
+
+def label_briefly(axis: Axis) -> None:
+    """Write the ticks as plain numbers, such as −1,000."""
+    axis.set_major_formatter(FuncFormatter(lambda value, _: brief(value)))
+
+
+def _range_of_data(ax: Axes) -> tuple[float, float]:
+    """The lowest and the highest value on these axes, and on any that share their scale."""
+    boxes = [other.dataLim for other in ax.get_shared_y_axes().get_siblings(ax)]
+    low = min(float(box.y0) for box in boxes)
+    high = max(float(box.y1) for box in boxes)
+    return low, high
