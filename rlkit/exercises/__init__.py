@@ -1,20 +1,20 @@
 """Checks for the exercises: one file for each notebook, on the mechanism in `checking`.
 
-Every function named `check_<exercise>` in a file named `nb<number>` is an exercise.
+Every function named `check_<exercise>` in a file named `nb<number>` is an exercise. A mistake that
+several checks can find is worded once, in `diagnoses`.
 """
 
 import importlib
 import pkgutil
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 from rlkit.arguments import suggest
-from rlkit.exercises.checking import Verdict, judge
+from rlkit.exercises.checking import Answer, Verdict, judge
 
 
 @cache
-def exercises() -> dict[str, Callable[[Any], None]]:
+def exercises() -> dict[str, Callable[[Answer], None]]:
     files = [file.name for file in pkgutil.iter_modules(__path__) if file.name.startswith("nb")]
     return {
         name.removeprefix("check_"): checker
@@ -24,7 +24,7 @@ def exercises() -> dict[str, Callable[[Any], None]]:
     }
 
 
-def check(name: str, answer: Any) -> Verdict:
+def check(name: str, answer: Answer) -> Verdict:
     """The named exercise's verdict on a function or a value. End a cell with it to see it.
 
     >>> check("three_updates", 17.5)

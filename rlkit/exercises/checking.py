@@ -10,11 +10,19 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from rlkit.exercises.diagnoses import changes_input
 from rlkit.reading import describe, refuse_unseeded
+
+# What a student hands in, or what their function returns. Nothing is known of it until checked.
+Answer: TypeAlias = Any
+# A right or a mistaken version of an exercise's function, or of a part of one.
+Formula: TypeAlias = Callable[..., Any]
+# The arguments of one call, by name.
+Case: TypeAlias = Mapping[str, Any]
 
 COLOURS = {"right": "#009e73", "wrong": "#d55e00"}
 NO_WORK = {"RESUME", "NOP", "COPY_FREE_VARS", "RETURN_VALUE"}
@@ -42,7 +50,7 @@ class Verdict:
         return f'<div style="{edge}; white-space: pre-wrap">{html.escape(self.message)}</div>'
 
 
-def judge(checker: Callable[[Any], None], answer: Any) -> Verdict:
+def judge(checker: Callable[[Answer], None], answer: Answer) -> Verdict:
     """Run one check. Nothing but an interrupt gets past it."""
     try:
         if _is_blank(answer):
@@ -58,7 +66,7 @@ def judge(checker: Callable[[Any], None], answer: Any) -> Verdict:
     return Verdict("right", "Right.")
 
 
-def _is_blank(answer: Any) -> bool:
+def _is_blank(answer: Answer) -> bool:
     """Whether this is `...`, or a function that does nothing or still has a `...` to fill in."""
     if inspect.isclass(answer):
         return any(_is_blank(x) for x in vars(answer).values() if inspect.isfunction(x))
@@ -73,79 +81,82 @@ def _is_blank(answer: Any) -> bool:
     )
 
 
-def same(got: Any, expected: Any, tolerance: float = 1e-6) -> bool:
+def same(got: Answer, expected: object, tolerance: float = 1e-6) -> bool:
     """Whether two numbers, or two arrays or tuples of them, agree."""
     if isinstance(expected, tuple):
         fits = isinstance(got, tuple | list | np.ndarray) and len(got) == len(expected)
         return fits and all(same(a, b, tolerance) for a, b in zip(got, expected, strict=True))
     try:
-        got, expected = np.asarray(got, float), np.asarray(expected, float)
+        got = np.asarray(got, float)
+        expected = np.asarray(expected, float)
     except (TypeError, ValueError):
         return False
     return got.shape == expected.shape and bool(np.allclose(got, expected, rtol=0, atol=tolerance))
 
 
-def short(value: Any) -> str:
+def short(value: object) -> str:
     """A value as it reads in a message."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key}: {short(x)}" for key, x in list(value.items())[:8]) + "}"
     if isinstance(value, list | tuple):
-        inside = ", ".join([*map(short, value[:8]), *["..."] * (len(value) > 8)])
+        inside = ", ".join(map(short, value[:8]))
+        if len(value) > 8:
+            inside += ", ..."
         return f"[{inside}]" if isinstance(value, list) else f"({inside})"
     text = f"{value:.5g}" if isinstance(value, float) else repr(value)
     return text if len(text) < 200 else f"<{type(value).__name__}>"
 
 
-def function(answer: Any, *names: str) -> Callable[..., Any]:
+def function(answer: Answer, *names: str) -> Formula:
     """The answer, if it is a function that takes these arguments and leaves chance to `rng`."""
     try:
         inspect.signature(answer).bind(*names)
     except TypeError:
         raise Wrong(f"Pass check the function itself, which takes ({', '.join(names)}).") from None
-    try:
-        refuse_unseeded(answer) if "rng" in names else None
-    except ValueError as error:
-        raise Wrong(str(error)) from None
+    if "rng" in names:
+        try:
+            refuse_unseeded(answer)
+        except ValueError as error:
+            raise Wrong(str(error)) from None
     return answer
 
 
-def call(answer: Any, case: Mapping[str, Any]) -> Any:
+def call(answer: Answer, case: Case) -> Answer:
     """The answer's result on a copy of the case, which it must leave as it was."""
     arguments = copy.deepcopy(dict(case))
     result = function(answer, *case)(*arguments.values())
     for name, value in case.items():
         if isinstance(value, np.ndarray | list | dict) and not _equal(arguments[name], value):
-            raise Wrong(
-                f"The function changes its input {name} in place, and whoever called it still "
-                "needs the old values. Work on a copy, or build a new result."
-            )
+            raise Wrong(changes_input(name))
     if result is None:
         raise Wrong("The function returns nothing. Is a return statement missing?")
     return result
 
 
-def _equal(a: Any, b: Any) -> bool:
+def _equal(a: Answer, b: object) -> bool:
     return np.array_equal(a, b) if isinstance(b, np.ndarray) else a == b
 
 
-def given(case: Mapping[str, Any]) -> str:
+def given(case: Case) -> str:
     """A case as it reads in a message, with only the part of a table `P` that matters."""
     parts = dict(case)
     if "P" in parts:
-        name, part = "P", parts.pop("P")
+        name = "P"
+        part = parts.pop("P")
         for key in (parts[k] for k in ("state", "action") if k in parts):
-            name, part = f"{name}[{key}]", part[key]
+            name += f"[{key}]"
+            part = part[key]
         parts = {name: part} | parts
     return ", ".join(f"{name} = {short(value)}" for name, value in parts.items())
 
 
 def compare(
-    answer: Any,
-    right: Callable[..., Any],
-    cases: Iterable[Mapping[str, Any]],
-    mistakes: Mapping[str, Callable[..., Any]],
+    answer: Answer,
+    right: Formula,
+    cases: Iterable[Case],
+    mistakes: Mapping[str, Formula],
     tolerance: float = 1e-6,
 ) -> None:
     """Hold a function against the right one. `mistakes` are wrong ones, by their explanation.
@@ -169,16 +180,22 @@ def compare(
             )
 
 
-def predict(answer: Any, right: float, mistakes: Mapping[str, float], tolerance: float) -> None:
+def predict(answer: Answer, right: float, mistakes: Mapping[str, float], tolerance: float) -> None:
     """Hold a number against the right one, without giving that away."""
     if not isinstance(answer, Real) and not (isinstance(answer, np.ndarray) and answer.ndim == 0):
         raise Wrong(f"The answer is one number, without quotes; got {short(answer)}.")
     if not same(answer, right, tolerance):
         fits = [why for why, value in mistakes.items() if same(answer, value, tolerance)]
-        fits += ["It is close. Give more digits."] * same(answer, right, 0.02 * abs(right))
+        if same(answer, right, 0.02 * abs(right)):
+            fits.append("It is close. Give more digits.")
         raise Wrong(fits[0] if fits else f"It is not {short(answer)}. The hint shows how to start.")
 
 
-def cases_of(names: str, *rows: Iterable[Any]) -> list[dict[str, Any]]:
+def as_if(formula: Formula, **changed: object) -> Formula:
+    """A mistaken version of a formula, which ignores some arguments in favour of these values."""
+    return lambda **case: formula(**case | changed)
+
+
+def cases_of(names: str, *rows: Iterable[object]) -> list[Case]:
     """Cases for `compare`, from the arguments' names and a row of values for each case."""
     return [dict(zip(names.split(), row, strict=True)) for row in rows]

@@ -1,11 +1,9 @@
 """The check for notebook 00."""
 
-from typing import Any
-
-from rlkit.exercises.checking import predict
+from rlkit.exercises.checking import Answer, predict
 
 
-def check_taxi_return(answer: Any) -> None:
+def check_taxi_return(answer: Answer) -> None:
     mistakes = {
         "The delivering step earns +20 in place of −1, not as well as it.": 5,
         "Picking up is a step too, and earns −1.": 7,

@@ -1,14 +1,29 @@
 """Checks for notebook 01, Gymnasium's interface."""
 
-from typing import Any
+from typing import cast
+
+import gymnasium as gym
 
 from rlkit import plain
-from rlkit.exercises.checking import Wrong, cases_of, compare, function, predict, same, short
+from rlkit.exercises.checking import (
+    Answer,
+    Formula,
+    Wrong,
+    cases_of,
+    compare,
+    function,
+    predict,
+    same,
+    short,
+)
+from rlkit.exercises.diagnoses import (
+    CHANCES_MULTIPLY,
+)
 from rlkit.exercises.scripted import REWARDS, Corridor
 
 
-def check_taxi_state(answer: Any) -> None:
-    def worth(*places: int) -> Any:
+def check_taxi_state(answer: Answer) -> None:
+    def worth(*places: int) -> Formula:
         return lambda **parts: sum(p * x for p, x in zip(places, parts.values(), strict=True))
 
     mistakes = {
@@ -21,21 +36,21 @@ def check_taxi_state(answer: Any) -> None:
     compare(answer, worth(100, 20, 4, 1), cases, mistakes)
 
 
-def check_two_steps_down(answer: Any) -> None:
+def check_two_steps_down(answer: Answer) -> None:
     mistakes = {
         "That is the chance for one step. Both must go down.": 1 / 3,
-        "The chances of successive steps multiply.": 2 / 3,
+        CHANCES_MULTIPLY: 2 / 3,
         "On slippery ice a step goes where it was meant to only one time in three.": 1,
         "A step goes where it was meant to one time in three, not two.": 4 / 9,
     }
     predict(answer, 1 / 9, mistakes, tolerance=0.002)
 
 
-def _plays(answer: Any, expected: Any, *arguments: Any) -> None:
+def _plays(answer: Answer, expected: Formula, *arguments: object) -> None:
     """Try a function of an environment on episodes that end in each way."""
     for length, terminated, truncated in (3, True, False), (2, False, True), (1, True, True):
         env = Corridor(length, terminated, truncated)
-        results: list[Any] = []
+        results: list[Answer] = []
         try:
             plain.Episode(env).play(
                 lambda env, Q, rng, results=results: results.append(answer(env, *arguments)),
@@ -55,16 +70,17 @@ def _plays(answer: Any, expected: Any, *arguments: Any) -> None:
             )
 
 
-def check_how_it_ends(answer: Any) -> None:
+def check_how_it_ends(answer: Answer) -> None:
     _plays(function(answer, "env", "action"), lambda length, terminated: (length, terminated), 1)
 
 
-def check_ported_return(answer: Any) -> None:
+def check_ported_return(answer: Answer) -> None:
     policy = [2, 0, 1, 1]
 
-    def follows_policy(env: Any) -> Any:
+    def follows_policy(env: gym.Env) -> Answer:
         total = answer(env, policy)
-        if env.unwrapped.actions != policy[: len(env.unwrapped.actions)]:
+        taken = cast(Corridor, env.unwrapped).actions
+        if taken != policy[: len(taken)]:
             raise Wrong("It does not follow the policy. Is state brought up to date after a step?")
         return total
 

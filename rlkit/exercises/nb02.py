@@ -1,28 +1,36 @@
 """Checks for notebook 02, policy evaluation."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from rlkit.exercises.checking import cases_of, compare
+from rlkit.exercises.checking import Answer, Formula, cases_of, compare
+from rlkit.exercises.diagnoses import (
+    GAMMA_MISSING,
+    LAST_CHANGE,
+    LISTED_TWICE,
+    REWARD_DISCOUNTED,
+    SIGNED_CHANGE,
+    WRONG_END,
+)
+
+# P[state][action] lists outcomes as (probability, next_state, reward, terminated).
+Table = Mapping[int, Mapping[int, Sequence[tuple[float, int, float, bool]]]]
 
 # Small enough to work by hand, yet with all that FrozenLake hides: a terminal step into a state
 # that has a value, rewards on the way, and a next state that is listed twice.
-TABLE = {
+TABLE: Table = {
     0: {0: [(0.5, 1, 2, False), (0.5, 0, -1, False)], 1: [(1.0, 1, 1, True)]},
     1: {0: [(0.25, 0, 1, False), (0.25, 0, 1, False), (0.5, 1, 8, True)], 1: [(1.0, 0, -3, False)]},
 }
+# One outcome's share of an action's value, from its probability p, its reward r, the value v of its
+# next state, whether it ends the episode, and γ.
 Term = Callable[[float, float, float, bool, float], float]
 WRONG_TERMS: dict[str, Term] = {
     "The terminal flag is ignored. After a terminal step nothing follows, whatever V says about "
     "the next state.": lambda p, r, v, ends, gamma: p * (r + gamma * v),
-    "γ is missing: the next state's value is discounted.": (
-        lambda p, r, v, ends, gamma: p * (r + v * (not ends))
-    ),
-    "γ is misplaced: it discounts the next state's value, but not the reward.": (
-        lambda p, r, v, ends, gamma: p * gamma * (r + v * (not ends))
-    ),
+    GAMMA_MISSING: (lambda p, r, v, ends, gamma: p * (r + v * (not ends))),
+    REWARD_DISCOUNTED: (lambda p, r, v, ends, gamma: p * gamma * (r + v * (not ends))),
     "The probabilities are left out. Each outcome counts by its chance.": (
         lambda p, r, v, ends, gamma: r + gamma * v * (not ends)
     ),
@@ -51,10 +59,13 @@ def right_term(p: float, r: float, v: float, ends: bool, gamma: float) -> float:
     return p * (r + gamma * v * (not ends))
 
 
-def lookahead(term: Term = right_term, gather: Any = sum, keep: Any = list) -> Callable[..., float]:
-    """An action's value, or with other parts a mistaken version of it."""
+def lookahead(term: Term = right_term, gather: Formula = sum, keep: Formula = list) -> Formula:
+    """The function for an action's value: `gather` a `term` for each outcome that `keep` leaves.
 
-    def action_value(P: Any, V: Any, state: int, action: int, gamma: float) -> float:
+    The defaults give the right function. Replacing one of them gives a mistaken version.
+    """
+
+    def action_value(P: Table, V: np.ndarray, state: int, action: int, gamma: float) -> float:
         return gather([term(p, r, V[s], ends, gamma) for p, s, r, ends in keep(P[state][action])])
 
     return action_value
@@ -70,64 +81,50 @@ WRONG_LOOKAHEADS = {why: lookahead(term) for why, term in WRONG_TERMS.items()} |
     "Sum and max are confused. Chance picks the outcome, so outcomes are added up.": lookahead(
         gather=max
     ),
-    "A next state that is listed twice is overwritten. Both outcomes count.": lookahead(
-        keep=lambda row: {outcome[1]: outcome for outcome in row}.values()
-    ),
+    LISTED_TWICE: lookahead(keep=lambda row: {outcome[1]: outcome for outcome in row}.values()),
 }
 
 
-def check_discounted_return(answer: Any) -> None:
-    def right(rewards: Any, gamma: float) -> float:
+def check_discounted_return(answer: Answer) -> None:
+    def right(rewards: Sequence[float], gamma: float) -> float:
         return sum(gamma**t * reward for t, reward in enumerate(rewards))
 
-    mistakes: dict[str, Any] = {
-        "γ is missing.": lambda rewards, gamma: sum(rewards),
-        "γ is misplaced: the first reward is not discounted.": lambda **c: c["gamma"] * right(**c),
-        "The rewards are discounted from the wrong end.": (
-            lambda rewards, gamma: right(rewards[::-1], gamma)
-        ),
+    mistakes: dict[str, Formula] = {
+        GAMMA_MISSING: lambda rewards, gamma: sum(rewards),
+        REWARD_DISCOUNTED: lambda **c: c["gamma"] * right(**c),
+        WRONG_END: (lambda rewards, gamma: right(rewards[::-1], gamma)),
         "Each further step discounts once more: γ, γ², γ³.": (
             lambda rewards, gamma: rewards[0] + gamma * sum(rewards[1:])
         ),
-    }  # fmt: skip
+    }
     cases = cases_of("rewards gamma", ([1, 2, 8], 0.5), ([0, 0, 0, 1], 0.9), ([5, 7], 0.0))
     compare(answer, right, cases, mistakes)
 
 
-def check_next_state_chances(answer: Any) -> None:
-    def chances(P: Any, state: int, action: int, add: bool = True) -> np.ndarray:
+def check_next_state_chances(answer: Answer) -> None:
+    def chances(P: Table, state: int, action: int, add: bool = True) -> np.ndarray:
         result = np.zeros(len(P))
         for p, after, *_ in P[state][action]:
-            result[after] = p + add * result[after]
+            result[after] = result[after] + p if add else p
         return result
 
-    mistakes = {
-        "A next state that is listed twice is overwritten. Add the chances up.": (
-            lambda **case: chances(**case, add=False)
-        )
-    }
+    mistakes = {LISTED_TWICE: (lambda **case: chances(**case, add=False))}
     cases = cases_of("P state action", (TABLE, 0, 0), (TABLE, 1, 0), (TABLE, 1, 1))
     compare(answer, chances, cases, mistakes)
 
 
-def check_action_value(answer: Any) -> None:
+def check_action_value(answer: Answer) -> None:
     rows = [(TABLE, np.array([10.0, 20.0]), s, a, 0.9) for s in (0, 1) for a in (0, 1)]
     compare(answer, lookahead(), cases_of("P V state action gamma", *rows), WRONG_LOOKAHEADS)
 
 
-LAST_CHANGE = (
-    "It stops on the last state's change. That one may have settled while others still move: "
-    "use the largest change."
-)
-
-
-def check_has_settled(answer: Any) -> None:
-    def by(size: Any) -> Any:
+def check_has_settled(answer: Answer) -> None:
+    def by(size: Formula) -> Formula:
         return lambda old, new, theta: size(new - old) < theta
 
     mistakes = {
         LAST_CHANGE: by(lambda change: abs(change[-1])),
-        "A value that falls has changed too. Take the absolute change.": by(np.max),
+        SIGNED_CHANGE: by(np.max),
         "One state that still moves must be enough to go on. Use the largest change, not the "
         "mean.": by(lambda change: abs(change).mean()),
         "One settled state is not enough: all must be.": by(lambda change: abs(change).min()),

@@ -3,16 +3,15 @@
 import copy
 import inspect
 from numbers import Real
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 
 from rlkit import interface, plain
-from rlkit.exercises.checking import Wrong, predict, same, short
+from rlkit.exercises.checking import Answer, Wrong, predict, same, short
 from rlkit.mdp import MDP
-from rlkit.plots.episodes import for_display, picture_of
+from rlkit.plots.rendering import for_display, picture_of
 from rlkit.reading import describe
 
 STEPS = 300
@@ -26,7 +25,7 @@ SURVIVES = (
 )
 
 
-def _made(answer: Any) -> gym.Env:
+def _made(answer: Answer) -> gym.Env:
     if inspect.isclass(answer) and issubclass(answer, gym.Env):
         return answer()
     if not isinstance(answer, gym.Env):
@@ -34,27 +33,27 @@ def _made(answer: Any) -> gym.Env:
     return answer
 
 
-def _trace(env: gym.Env, seed: int) -> list[Any]:
+def _trace(env: gym.Env, seed: int) -> list[list[Answer]]:
     """What the environment returns for a fixed series of random actions."""
     env.action_space.seed(0)
-    trace: list[Any] = []
-    over, episodes = True, 0
-    rest: list[Any]
+    trace: list[list[Answer]] = []
+    over = True
+    episodes = 0
+    rest: list[Answer]
     for _ in range(STEPS):
         if over:
             episodes += 1  # the second starts from the seed again, and so as the first did
             state, _ = interface.checked_reset(env, seed if episodes <= 2 else None)
-            rest, over = [], False
+            rest = []
+            over = False
             if episodes == 2 and not data_equivalence(state, trace[0][0]):
                 raise Wrong(SURVIVES if data_equivalence(state, trace[-1][0]) else IGNORED)
         else:
             state, *rest, _ = interface.checked_step(env, env.action_space.sample())
             reward, terminated, truncated = rest
             over = terminated or truncated
-            if not isinstance(reward, Real) or not {type(terminated), type(truncated)} <= {
-                bool,
-                np.bool_,
-            }:
+            are_flags = {type(terminated), type(truncated)} <= {bool, np.bool_}
+            if not isinstance(reward, Real) or not are_flags:
                 raise Wrong(
                     "step must return a number for the reward, then two booleans; "
                     f"it returned {short(rest)}."
@@ -65,15 +64,17 @@ def _trace(env: gym.Env, seed: int) -> list[Any]:
     return trace
 
 
-def check_environment(answer: Any) -> None:
+def check_environment(answer: Answer) -> None:
     """The usual mistakes in any environment, and in its table if it has one."""
     env = interface.private_copy(_made(answer))
     try:
         for name in "observation_space", "action_space":
             if not isinstance(getattr(env, name, None), gym.Space):
                 raise Wrong(f"Set self.{name} to a space, such as gym.spaces.Discrete(2).")
-        before, used = plain.global_randomness(), interface.private_copy(env)
-        first, twin = _trace(used, 1), _trace(interface.private_copy(env), 1)
+        before = plain.global_randomness()
+        used = interface.private_copy(env)
+        first = _trace(used, 1)
+        twin = _trace(interface.private_copy(env), 1)
         heeded = used.unwrapped.np_random_seed == 1 and plain.global_randomness() == before
         if not (heeded and data_equivalence(first, twin)):
             raise Wrong(IGNORED)
@@ -94,7 +95,7 @@ def check_environment(answer: Any) -> None:
         raise Wrong(describe(error).split(": ", 1)[-1]) from None
 
 
-def check_repaired_corridor(answer: Any) -> None:
+def check_repaired_corridor(answer: Answer) -> None:
     check_environment(answer)
     env = interface.private_copy(_made(answer))
     env.reset(seed=0)
@@ -107,7 +108,7 @@ def check_repaired_corridor(answer: Any) -> None:
         )
 
 
-def check_loop_value(answer: Any) -> None:
+def check_loop_value(answer: Answer) -> None:
     mistakes = {
         "That would be a reward on every step. Going back earns nothing.": 100,
         "The first step is the one that is paid, and it is not discounted.": 0.99 / (1 - 0.99**2),
@@ -116,14 +117,15 @@ def check_loop_value(answer: Any) -> None:
     predict(answer, 1 / (1 - 0.99**2), mistakes, tolerance=0.3)
 
 
-def check_gusty_gridworld(answer: Any) -> None:
+def check_gusty_gridworld(answer: Answer) -> None:
     env = _made(answer)
     check_environment(env)
     mdp = MDP.from_env(env.unwrapped)
     wind = 0, 0, 0, 1, 1, 1, 2, 2, 1, 0
     for row, column, action in np.ndindex(7, 10, 4):
         down, right = ((-1, 0), (0, 1), (1, 0), (0, -1))[action]
-        got, expected = np.zeros(70), np.zeros(70)
+        got = np.zeros(70)
+        expected = np.zeros(70)
         for p, after, *_ in mdp.outcomes(10 * row + column, action):
             got[after] += p
         for gust in (-1, 0, 1) if wind[column] else (0, 0, 0):

@@ -1,14 +1,27 @@
 """Checks for notebook 05, learning from experience."""
 
-from typing import Any
-
 import numpy as np
 
-from rlkit.exercises.checking import Wrong, cases_of, compare, function, predict, short
-from rlkit.exercises.scripted import AT_TRUNCATION
+from rlkit.exercises.checking import (
+    Answer,
+    Formula,
+    Wrong,
+    cases_of,
+    compare,
+    function,
+    predict,
+    short,
+)
+from rlkit.exercises.diagnoses import (
+    AT_TRUNCATION,
+    FIXED_TIES,
+    GAMMA_MISSING,
+    PAST_TERMINATION,
+    changes_input,
+)
 
 
-def shares(choose: Any, n_actions: int, draws: int = 2_000) -> np.ndarray:
+def shares(choose: Formula, n_actions: int, draws: int = 2_000) -> np.ndarray:
     """How often `choose(rng)` picks each action."""
     rng = np.random.default_rng(0)
     actions = [choose(rng) for _ in range(draws)]
@@ -21,7 +34,7 @@ def shares(choose: Any, n_actions: int, draws: int = 2_000) -> np.ndarray:
     return np.bincount(actions, minlength=n_actions) / draws
 
 
-def check_epsilon_greedy(answer: Any) -> None:
+def check_epsilon_greedy(answer: Answer) -> None:
     function(answer, "q", "epsilon", "rng")
     cases: list[tuple[list[float], float]] = [
         ([1, 5, 3], 0), ([-1, -5, -3], 0), ([1, 5, 3], 1), ([0, 0, 0, 0], 0), ([2, 7, 1, 7], 0),
@@ -29,16 +42,17 @@ def check_epsilon_greedy(answer: Any) -> None:
     ]  # fmt: skip
     for values, epsilon in cases:
         q = np.array(values, float)
-        best, n = q == q.max(), len(q)
+        best = q == q.max()
+        n = len(q)
         got = shares(lambda rng, q=q, epsilon=epsilon: answer(q, epsilon, rng), n)
         if q.tolist() != values:
-            raise Wrong("The function changes its input q in place. It should only read it.")
+            raise Wrong(changes_input("q"))
         expected = epsilon / n + (1 - epsilon) * best / best.sum()
         if abs(got - expected).max() < 0.05 and not got[expected == 0].any():
             continue
         why = "Explore with probability ε among all actions; otherwise take a best one."
         if epsilon == 0 and not got[~best].any():
-            why = "Ties always go the same way, as with argmax. Choose at random among the best."
+            why = FIXED_TIES
         elif epsilon == 0 and abs(got - 1 / n).max() < 0.05 and values == cases[0][0]:
             why = "It explores when it should be greedy. Is the comparison with ε reversed?"
         elif epsilon == 0 and q.max() < 0:
@@ -53,7 +67,7 @@ def check_epsilon_greedy(answer: Any) -> None:
         )
 
 
-def check_new_mean(answer: Any) -> None:
+def check_new_mean(answer: Answer) -> None:
     mistakes = {
         "n already counts this reward.": lambda mean, reward, n: mean + (reward - mean) / (n + 1),
         "That gives the new reward as much weight as all the earlier ones together.": (
@@ -67,7 +81,7 @@ def check_new_mean(answer: Any) -> None:
     compare(answer, lambda mean, reward, n: mean + (reward - mean) / n, cases, mistakes)
 
 
-def check_best_arm_share(answer: Any) -> None:
+def check_best_arm_share(answer: Answer) -> None:
     mistakes = {
         "A random pull can land on the best machine too.": 0.8,
         "That is the share of exploring pulls that land on it. Add the greedy ones.": 0.02,
@@ -76,16 +90,16 @@ def check_best_arm_share(answer: Any) -> None:
     predict(answer, 0.82, mistakes, tolerance=1e-6)
 
 
-def check_td_target(answer: Any) -> None:
-    def target(ends: Any, discount: Any = lambda gamma: gamma) -> Any:
+def check_td_target(answer: Answer) -> None:
+    def target(ends: Formula, discount: Formula = lambda gamma: gamma) -> Formula:
         return lambda reward, next_value, terminated, truncated, gamma: (
             reward + discount(gamma) * next_value * (not ends(terminated, truncated))
         )
 
     mistakes = {
-        "It bootstraps past termination. Nothing follows that step.": target(lambda *_: False),
+        PAST_TERMINATION: target(lambda *_: False),
         AT_TRUNCATION: target(lambda terminated, truncated: terminated or truncated),
-        "γ is missing.": target(lambda terminated, _: terminated, lambda gamma: 1),
+        GAMMA_MISSING: target(lambda terminated, _: terminated, lambda gamma: 1),
         "A step can be both terminated and truncated, and then termination decides.": target(
             lambda terminated, truncated: terminated and not truncated
         ),

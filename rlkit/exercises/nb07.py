@@ -1,20 +1,22 @@
 """Checks for notebook 07, Q-learning."""
 
-from typing import Any
-
 import numpy as np
 
-from rlkit.exercises.checking import cases_of, compare, predict
+from rlkit.exercises.checking import Answer, Formula, cases_of, compare, predict
+from rlkit.exercises.diagnoses import GAMMA_MISSING, PAST_TERMINATION
 from rlkit.exercises.scripted import follows_rule
 
 USES_SARSA = "That is SARSA's target. Q-learning uses the best next action, whichever is taken."
 
 
-def check_q_target(answer: Any) -> None:
-    def target(estimate: Any, always: bool = False, discounted: bool = True) -> Any:
-        def of(reward: float, next_q: Any, next_action: int, terminated: bool, gamma: float) -> Any:
-            weight = (gamma if discounted else 1) * (always or not terminated)
-            return reward + weight * estimate(next_q, next_action)
+def check_q_target(answer: Answer) -> None:
+    def target(estimate: Formula, always: bool = False, discounted: bool = True) -> Formula:
+        def of(
+            reward: float, next_q: np.ndarray, next_action: int, terminated: bool, gamma: float
+        ) -> float:
+            if terminated and not always:
+                return reward
+            return reward + (gamma if discounted else 1) * estimate(next_q, next_action)
 
         return of
 
@@ -26,8 +28,8 @@ def check_q_target(answer: Any) -> None:
         "argmax gives the best action. The target needs its value.": target(
             lambda q, _: q.argmax()
         ),
-        "It bootstraps past termination. Nothing follows that step.": target(best, always=True),
-        "γ is missing.": target(best, discounted=False),
+        PAST_TERMINATION: target(best, always=True),
+        GAMMA_MISSING: target(best, discounted=False),
     }
     rows = [
         (1, np.array(q, float), 0, terminated, 0.9)
@@ -42,7 +44,7 @@ def check_q_target(answer: Any) -> None:
     )
 
 
-def check_fall_chance(answer: Any) -> None:
+def check_fall_chance(answer: Answer) -> None:
     mistakes = {
         "That is the chance of getting past safely.": 0.975**10,
         "Only one of the four random actions leads over the edge.": 1 - 0.9**10,
@@ -52,6 +54,6 @@ def check_fall_chance(answer: Any) -> None:
     predict(answer, 1 - 0.975**10, mistakes, tolerance=0.005)
 
 
-def check_repaired_q_learning(answer: Any) -> None:
+def check_repaired_q_learning(answer: Answer) -> None:
     others = {USES_SARSA: lambda step: step.ahead[step.next_action]}
     follows_rule(answer, lambda step: step.ahead.max(), others)

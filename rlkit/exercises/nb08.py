@@ -1,12 +1,25 @@
 """Checks for notebook 08, evaluating and tuning."""
 
-from typing import Any
+from typing import SupportsFloat
 
 import gymnasium as gym
 import numpy as np
 
 from rlkit.envs import TableEnv
-from rlkit.exercises.checking import Wrong, cases_of, compare, function, predict, same, short
+from rlkit.exercises.checking import (
+    Answer,
+    Wrong,
+    cases_of,
+    compare,
+    function,
+    predict,
+    same,
+    short,
+)
+from rlkit.exercises.diagnoses import (
+    DDOF_MISSING,
+    SD_FOR_SE,
+)
 
 
 class Tested(gym.Wrapper):
@@ -19,7 +32,9 @@ class Tested(gym.Wrapper):
         self.seeds: set[int | None] = set()
         self.over = True
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+    def reset(
+        self, *, seed: int | None = None, options: object = None
+    ) -> tuple[int, dict[str, object]]:
         if seed is not None and seed in self.seeds:
             raise Wrong("It resets with the same seed again, which plays the same episode again.")
         self.seeds.add(seed)
@@ -28,7 +43,7 @@ class Tested(gym.Wrapper):
         self.returns.append(0.0)
         return self.state, info
 
-    def step(self, action: Any) -> Any:
+    def step(self, action: Answer) -> tuple[int, SupportsFloat, bool, bool, dict[str, object]]:
         if self.over:
             raise Wrong("It steps outside an episode. Reset for each, and stop on either flag.")
         self.moves.append((self.state, int(action)))
@@ -38,7 +53,7 @@ class Tested(gym.Wrapper):
         return self.state, reward, terminated, truncated, info
 
 
-def check_test_return(answer: Any) -> None:
+def check_test_return(answer: Answer) -> None:
     function(answer, "env", "Q", "rng", "episodes")
     P = [
         [[(1.0, 0, -5, False)], [(0.5, 1, 1, False), (0.5, 0, 2, False)]],
@@ -59,30 +74,24 @@ def check_test_return(answer: Any) -> None:
     if len(played) != 1_000:
         raise Wrong(f"It was asked for 1000 episodes, and played {len(played)}.")
     if not same(got, np.mean(played)):
-        why = "That is the sum. " * same(got, sum(played)) + "Return the mean undiscounted return."
+        why = "Return the mean undiscounted return."
+        if same(got, sum(played)):
+            why = f"That is the sum. {why}"
         raise Wrong(f"{why} It gave {short(got)}, where the mean was {short(np.mean(played))}.")
 
 
-SD_FOR_SE = (
-    "That is the standard deviation, the spread of single runs. The standard error is that of "
-    "their mean: divide by √n."
-)
-
-
-def check_standard_error(answer: Any) -> None:
+def check_standard_error(answer: Answer) -> None:
     mistakes = {
         SD_FOR_SE: lambda scores: scores.std(ddof=1),
         f"{SD_FOR_SE} Also pass ddof=1.": lambda scores: scores.std(),
-        "NumPy's std divides by n, which understates a sample's spread. Pass ddof=1.": (
-            lambda scores: scores.std() / np.sqrt(len(scores))
-        ),
+        DDOF_MISSING: (lambda scores: scores.std() / np.sqrt(len(scores))),
         "Divide by √n, not by n.": lambda scores: scores.std(ddof=1) / len(scores),
     }
     cases = cases_of("scores", [np.array([1.0, 3.0, 5.0, 7.0])], [np.array([0.7, 0.1, 0.4])])
     compare(answer, lambda scores: scores.std(ddof=1) / np.sqrt(len(scores)), cases, mistakes)
 
 
-def check_runs_for_a_third(answer: Any) -> None:
+def check_runs_for_a_third(answer: Answer) -> None:
     mistakes = {
         "The error shrinks with the square root of the number of runs, not with the number.": 30,
         "That is how many more. Give the total.": 80,
@@ -90,7 +99,7 @@ def check_runs_for_a_third(answer: Any) -> None:
     predict(answer, 90, mistakes, tolerance=0.5)
 
 
-def check_some_trial_hits(answer: Any) -> None:
+def check_some_trial_hits(answer: Answer) -> None:
     mistakes = {
         "That is the chance that every trial misses.": 0.95**20,
         "The chances do not add up: several trials can hit. Start from all of them missing.": 1,

@@ -1,18 +1,16 @@
 """Checks for notebook 09, the pitfalls of evaluation."""
 
-from typing import Any
-
 import numpy as np
 
-from rlkit.exercises.checking import cases_of, compare, predict
-from rlkit.exercises.nb08 import SD_FOR_SE
+from rlkit.exercises.checking import Answer, cases_of, compare, predict
+from rlkit.exercises.diagnoses import DDOF_MISSING, SD_FOR_SE
 
 
 def _error(x: np.ndarray, ddof: int = 1) -> float:
     return x.std(ddof=ddof) / np.sqrt(x.size)
 
 
-def check_clean_sweep(answer: Any) -> None:
+def check_clean_sweep(answer: Answer) -> None:
     mistakes = {
         "That is the chance that one named group wins. Either may.": 0.05,
         "These are not three independent coin tosses. Count the ways to split 6 runs.": 0.25,
@@ -21,7 +19,7 @@ def check_clean_sweep(answer: Any) -> None:
     predict(answer, 0.1, mistakes, tolerance=0.002)
 
 
-def check_typical_best(answer: Any) -> None:
+def check_typical_best(answer: Answer) -> None:
     def right(scores: np.ndarray, k: int) -> float:
         return scores.reshape(-1, k).max(axis=1).mean()
 
@@ -36,7 +34,7 @@ def check_typical_best(answer: Any) -> None:
     compare(answer, right, cases_of("scores k", (scores, 2), (scores, 3)), mistakes)
 
 
-def check_error_over_runs(answer: Any) -> None:
+def check_error_over_runs(answer: Answer) -> None:
     mistakes = {
         "Episodes are counted as runs. Those of one run share its policy, so they are not "
         "independent: take each run's mean first.": lambda returns: _error(returns),
@@ -50,7 +48,7 @@ def check_error_over_runs(answer: Any) -> None:
             lambda returns: _error(returns.mean(axis=0))
         ),
         SD_FOR_SE: lambda returns: returns.mean(axis=1).std(ddof=1),
-        "Pass ddof=1 to std.": lambda returns: _error(returns.mean(axis=1), 0),
+        DDOF_MISSING: lambda returns: _error(returns.mean(axis=1), 0),
     }
     tables = [[1, 1, 1, 0], [0, 0, 1, 0], [1, 1, 1, 1]], [[2, 9, 4], [7, 7, 1]]
     cases = cases_of("returns", *([np.array(table, float)] for table in tables))

@@ -1,14 +1,13 @@
 """Checks for notebook 10, comparing algorithms."""
 
-from typing import Any
-
 import numpy as np
 
-from rlkit.exercises.checking import cases_of, compare, predict
+from rlkit.exercises.checking import Answer, Formula, cases_of, compare, predict
+from rlkit.exercises.diagnoses import DDOF_MISSING
 
 
-def check_effect_size(answer: Any) -> None:
-    def by(spread: Any) -> Any:
+def check_effect_size(answer: Answer) -> None:
+    def by(spread: Formula) -> Formula:
         return lambda a, b: (a.mean() - b.mean()) / spread(a.var(ddof=1), b.var(ddof=1), len(a))
 
     right = by(lambda u, v, n: np.sqrt((u + v) / 2))
@@ -17,14 +16,14 @@ def check_effect_size(answer: Any) -> None:
         "Divide by the standard deviation.": by(lambda u, v, n: np.sqrt((u + v) / n)),
         "Average the variances, then take the root.": by(lambda u, v, n: (u**0.5 + v**0.5) / 2),
         "That divides by the variance. Take its root.": by(lambda u, v, n: (u + v) / 2),
-        "Pass ddof=1 to var.": by(lambda u, v, n: np.sqrt((u + v) / 2 * (n - 1) / n)),
+        DDOF_MISSING: by(lambda u, v, n: np.sqrt((u + v) / 2 * (n - 1) / n)),
         "The sign is reversed: it is a minus b.": lambda a, b: right(b, a),
     }
     pairs = ([4, 6, 8], [1, 2, 3]), ([0, 1, 1, 2], [5, 0, 9, 2])
     compare(answer, right, cases_of("a b", *(np.array(pair, float) for pair in pairs)), mistakes)
 
 
-def check_runs_for_half(answer: Any) -> None:
+def check_runs_for_half(answer: Answer) -> None:
     mistakes = {
         "The standard error must halve too, and it shrinks with the square root of the runs.": 128,
         "A smaller difference is harder to detect, not easier.": 32,
@@ -32,7 +31,7 @@ def check_runs_for_half(answer: Any) -> None:
     predict(answer, 254, mistakes, tolerance=6)
 
 
-def check_iqm(answer: Any) -> None:
+def check_iqm(answer: Answer) -> None:
     def middle(scores: np.ndarray) -> float:
         return scores[len(scores) // 4 : len(scores) - len(scores) // 4].mean()
 
@@ -46,8 +45,8 @@ def check_iqm(answer: Any) -> None:
     compare(answer, lambda scores: middle(np.sort(scores)), cases, mistakes)
 
 
-def check_chance_of_winning(answer: Any) -> None:
-    def with_ties(worth: float) -> Any:
+def check_chance_of_winning(answer: Answer) -> None:
+    def with_ties(worth: float) -> Formula:
         return lambda a, b: np.mean((a[:, None] > b) + worth * (a[:, None] == b))
 
     mistakes = {

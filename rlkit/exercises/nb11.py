@@ -3,15 +3,14 @@
 from collections.abc import Iterable
 from itertools import islice
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
-from rlkit.exercises.checking import Wrong, cases_of, compare
+from rlkit.exercises.checking import Answer, Formula, Wrong, cases_of, compare
 
 
-def check_top_up_policy(answer: Any) -> None:
-    def clipped(low: float, high: float) -> Any:
+def check_top_up_policy(answer: Answer) -> None:
+    def clipped(low: float, high: float) -> Formula:
         return lambda level: np.clip(level - np.arange(11), low, high)
 
     mistakes = {
@@ -22,10 +21,10 @@ def check_top_up_policy(answer: Any) -> None:
     compare(answer, clipped(0, 6), cases_of("level", [4], [9], [0]), mistakes)
 
 
-def check_fresh_seeds(answer: Any) -> None:
+def check_fresh_seeds(answer: Answer) -> None:
     if isinstance(answer, Integral):
         raise Wrong(f"seeds={answer} counts from 0, so it includes the tuning seeds. Use a range.")
-    seeds: list[Any] = list(islice(answer, 100_000)) if isinstance(answer, Iterable) else [None]
+    seeds: list[Answer] = list(islice(answer, 100_000)) if isinstance(answer, Iterable) else [None]
     if not all(isinstance(seed, Integral) and int(seed) >= 0 for seed in seeds):
         raise Wrong("Give a list or a range of whole numbers, none below 0.")
     if used := sorted(set(seeds) & set(range(10))):
@@ -36,11 +35,13 @@ def check_fresh_seeds(answer: Any) -> None:
         raise Wrong(f"{len(seeds)} runs are too few for that power. Ask stats.runs_needed.")
 
 
-def check_honest_score(answer: Any) -> None:
-    def score(choose: Any, report: Any) -> Any:
+def check_honest_score(answer: Answer) -> None:
+    def score(choose: slice, report: slice) -> Formula:
         return lambda scores: scores[scores[:, choose].mean(axis=1).argmax(), report].mean()
 
-    first, second, both = slice(0, 2), slice(2, 4), slice(0, 4)
+    first = slice(0, 2)
+    second = slice(2, 4)
+    both = slice(0, 4)
     mistakes = {
         "It reports the runs that chose the winner, luck and all.": score(first, first),
         "It chooses and reports on the same runs.": score(both, both),

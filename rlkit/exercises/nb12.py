@@ -1,14 +1,12 @@
 """Checks for notebook 12, Expected SARSA and Double Q-learning."""
 
-from typing import Any
-
 import numpy as np
 
-from rlkit.exercises.checking import cases_of, compare, predict
+from rlkit.exercises.checking import Answer, Formula, cases_of, compare, predict
 
 
-def check_expected_value(answer: Any) -> None:
-    def mix(greedy: Any, exploring: Any) -> Any:
+def check_expected_value(answer: Answer) -> None:
+    def mix(greedy: Formula, exploring: Formula) -> Formula:
         return lambda q, epsilon: (1 - epsilon) * greedy(q) + epsilon * exploring(q)
 
     mistakes = {
@@ -24,7 +22,7 @@ def check_expected_value(answer: Any) -> None:
     compare(answer, mix(np.max, np.mean), cases_of("q epsilon", *rows), mistakes)
 
 
-def check_mean_of_max(answer: Any) -> None:
+def check_mean_of_max(answer: Answer) -> None:
     mistakes = {
         "That is the larger of the two means. Take the larger estimate first, then the mean.": 0,
         "That is the chance that the larger is +1. When it is not, it is −1.": 0.75,
@@ -32,7 +30,7 @@ def check_mean_of_max(answer: Any) -> None:
     predict(answer, 0.5, mistakes, tolerance=1e-6)
 
 
-def check_double_estimate(answer: Any) -> None:
+def check_double_estimate(answer: Answer) -> None:
     mistakes = {
         "One table both chooses and judges, which is plain Q-learning.": lambda a, b: a.max(),
         "b both chooses and judges, so its own noise is still selected.": lambda a, b: b.max(),

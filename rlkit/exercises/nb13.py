@@ -1,18 +1,22 @@
 """Checks for notebook 13, Monte Carlo methods."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from rlkit.exercises.checking import cases_of, compare, predict
-
-PAST_TERMINATION = "It bootstraps past termination. Nothing follows a terminal step."
-AT_TRUNCATION = (
-    "It does not bootstrap when the episode is not terminated: the last state has a value."
+from rlkit.exercises.checking import Answer, Formula, as_if, cases_of, compare, predict
+from rlkit.exercises.diagnoses import (
+    AT_TRUNCATION,
+    CHANCES_MULTIPLY,
+    GAMMA_MISSING,
+    PAST_TERMINATION,
+    WRONG_END,
 )
 
 
-def returns_of(rewards: Any, last_value: float, terminated: bool, gamma: float) -> np.ndarray:
+def returns_of(
+    rewards: Sequence[float], last_value: float, terminated: bool, gamma: float
+) -> np.ndarray:
     """The return from each step, by the formula."""
     rest = np.append(rewards, 0 if terminated else last_value)
     return np.array([rest[t:] @ gamma ** np.arange(len(rest) - t) for t in range(len(rewards))])
@@ -22,22 +26,20 @@ RETURN_CASES = cases_of(
     "rewards last_value terminated gamma",
     ([1, 2, 8], 16, True, 0.5), ([1, 2, 8], 16, False, 0.5), ([-1], 5, False, 0.9),
 )  # fmt: skip
-RETURN_MISTAKES: dict[str, Any] = {
-    PAST_TERMINATION: lambda **case: returns_of(**case | {"terminated": False}),
-    AT_TRUNCATION: lambda **case: returns_of(**case | {"terminated": True}),
-    "γ is missing.": lambda **case: returns_of(**case | {"gamma": 1}),
-    "The rewards are discounted from the wrong end.": (
-        lambda rewards, **case: returns_of(rewards[::-1], **case)
-    ),
+RETURN_MISTAKES: dict[str, Formula] = {
+    PAST_TERMINATION: as_if(returns_of, terminated=False),
+    AT_TRUNCATION: as_if(returns_of, terminated=True),
+    GAMMA_MISSING: as_if(returns_of, gamma=1),
+    WRONG_END: (lambda rewards, **case: returns_of(rewards[::-1], **case)),
 }
 
 
-def check_all_returns(answer: Any) -> None:
+def check_all_returns(answer: Answer) -> None:
     backwards = {"They are in reverse order.": lambda **case: returns_of(**case)[::-1]}
     compare(answer, returns_of, RETURN_CASES, RETURN_MISTAKES | backwards)
 
 
-def check_bust_chance(answer: Any) -> None:
+def check_bust_chance(answer: Answer) -> None:
     mistakes = {
         "Four of the thirteen cards count 10: the ten, jack, queen and king.": 0.5,
         "A 5 makes 21, which is not bust.": 9 / 13,
@@ -46,14 +48,12 @@ def check_bust_chance(answer: Any) -> None:
     predict(answer, 8 / 13, mistakes, tolerance=0.006)
 
 
-def check_importance_ratio(answer: Any) -> None:
+def check_importance_ratio(answer: Answer) -> None:
     mistakes = {
         "The ratio is upside down: it is target over behaviour.": (
             lambda target, behaviour: np.prod(behaviour / target)
         ),
-        "The chances of successive steps multiply.": lambda target, behaviour: sum(
-            target / behaviour
-        ),
+        CHANCES_MULTIPLY: lambda target, behaviour: sum(target / behaviour),
         "Divide by the behaviour's chances.": lambda target, behaviour: np.prod(target),
     }
     pairs = ([1, 1, 1], [0.5, 0.5, 0.5]), ([0.9, 0.1], [0.25, 0.8])

@@ -1,18 +1,20 @@
 """Checks for notebook 14, n-step methods and traces."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from rlkit.exercises.checking import cases_of, compare, predict
+from rlkit.exercises.checking import Answer, Formula, cases_of, compare, predict
 from rlkit.exercises.nb13 import RETURN_CASES, RETURN_MISTAKES, returns_of
 
 
-def check_n_step_target(answer: Any) -> None:
-    def first(returns: Any) -> Any:
+def check_n_step_target(answer: Answer) -> None:
+    def first(returns: Formula) -> Formula:
         return lambda **case: returns(**case)[0]
 
-    def discounted_once(rewards: Any, last_value: float, terminated: bool, gamma: float) -> float:
+    def discounted_once(
+        rewards: Sequence[float], last_value: float, terminated: bool, gamma: float
+    ) -> float:
         return returns_of(rewards, 0, True, gamma)[0] + gamma * last_value * (not terminated)
 
     mistakes = {why: first(wrong) for why, wrong in RETURN_MISTAKES.items()}
@@ -20,7 +22,7 @@ def check_n_step_target(answer: Any) -> None:
     compare(answer, first(returns_of), RETURN_CASES, mistakes)
 
 
-def check_faded_trace(answer: Any) -> None:
+def check_faded_trace(answer: Answer) -> None:
     mistakes = {
         "The trace fades by γ as well as by λ.": 0.5**3,
         "The trace fades by λ as well as by γ.": 0.8**3,
@@ -29,8 +31,8 @@ def check_faded_trace(answer: Any) -> None:
     predict(answer, 0.4**3, mistakes, tolerance=0.0006)
 
 
-def check_replacing_trace(answer: Any) -> None:
-    def then(mark: Any, fade: Any = lambda gamma, lam: gamma * lam) -> Any:
+def check_replacing_trace(answer: Answer) -> None:
+    def then(mark: Formula, fade: Formula = lambda gamma, lam: gamma * lam) -> Formula:
         def update(Z: np.ndarray, state: int, action: int, gamma: float, lam: float) -> np.ndarray:
             new = Z * fade(gamma, lam)
             new[state, action] = mark(new[state, action], gamma * lam)

@@ -1,14 +1,14 @@
 """Checks for notebook 15, Dyna."""
 
-from typing import Any
-
 import numpy as np
 
-from rlkit.exercises.checking import cases_of, compare, predict
-from rlkit.exercises.nb13 import PAST_TERMINATION
+from rlkit.exercises.checking import Answer, Formula, cases_of, compare, predict
+from rlkit.exercises.diagnoses import PAST_TERMINATION
+
+Transition = tuple[int, int, float, int, bool]  # state, action, reward, next_state, terminated
 
 
-def check_episodes_to_reach_start(answer: Any) -> None:
+def check_episodes_to_reach_start(answer: Answer) -> None:
     mistakes = {
         "The earlier steps were updated before the reward was seen, towards targets of 0.": 1,
         "The first episode gives a value to the last step only. Count them again.": 13,
@@ -16,12 +16,12 @@ def check_episodes_to_reach_start(answer: Any) -> None:
     predict(answer, 14, mistakes, tolerance=0.1)
 
 
-def check_replayed(answer: Any) -> None:
-    def replay(order: int = 1, heed: bool = True) -> Any:
-        def run(Q: np.ndarray, steps: Any, gamma: float) -> np.ndarray:
+def check_replayed(answer: Answer) -> None:
+    def replay(order: int = 1, heed: bool = True) -> Formula:
+        def run(Q: np.ndarray, steps: list[Transition], gamma: float) -> np.ndarray:
             new = Q.copy()
             for state, action, reward, after, terminated in steps[::order]:
-                ahead = new[after].max() * (not (terminated and heed))
+                ahead = 0 if terminated and heed else new[after].max()
                 new[state, action] = reward + gamma * ahead
             return new
 
@@ -39,7 +39,7 @@ def check_replayed(answer: Any) -> None:
     )
 
 
-def check_steps_until_curious(answer: Any) -> None:
+def check_steps_until_curious(answer: Answer) -> None:
     mistakes = {
         "That is the square root of the time. Square it.": 100,
         "The bonus grows with the root of the time, so the time is a square, not a root.": 10,

@@ -2,25 +2,22 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
 from rlkit import plain
-from rlkit.exercises.checking import Wrong, function, same, short
+from rlkit.exercises.checking import Answer, Wrong, function, same, short
+from rlkit.exercises.diagnoses import (
+    AT_TRUNCATION,
+    GAMMA_MISSING,
+    PAST_TERMINATION,
+)
 
 SETTINGS = {"alpha": 0.5, "epsilon": 0.5, "gamma": 0.9}
 TABLE = np.array([[1.0, 4.0, 2.0], [7.0, -2.0, 3.0], [-5.0, 6.0, 10.0], [8.0, 12.0, -3.0]])
 REWARDS = -1.0, 2.0, 20.0
-PAST_TERMINATION = (
-    "It bootstraps past termination. Nothing follows a terminal step, so its target is the "
-    "reward alone."
-)
-AT_TRUNCATION = (
-    "It does not bootstrap at truncation. The clock ran out, but the next state still has "
-    "its value."
-)
 
 
 class Step(NamedTuple):
@@ -35,34 +32,49 @@ class Step(NamedTuple):
     gamma: float
 
 
+Estimate = Callable[[Step], float]  # of the next state's value
 Target = Callable[[Step], float | None]  # None: no update is made
 
 
 class Corridor(gym.Env):
     """Leads through states 0, 1, 2, ... whatever the agent does, and notes what that was."""
 
-    observation_space, action_space = gym.spaces.Discrete(4), gym.spaces.Discrete(3)
+    observation_space = gym.spaces.Discrete(4)
+    action_space = gym.spaces.Discrete(3)
 
     def __init__(self, length: int, terminated: bool, truncated: bool) -> None:
-        self.length, self.ending = length, (terminated, truncated)
+        self.length = length
+        self.ending = (terminated, truncated)
         self.actions: list[int] = []
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[int, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: object = None
+    ) -> tuple[int, dict[str, object]]:
         return 0, {}
 
-    def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
+    def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, object]]:
         self.actions.append(int(action))
         t = len(self.actions)
-        return t, REWARDS[t - 1], *(self.ending if t == self.length else (False, False)), {}
+        terminated, truncated = self.ending if t == self.length else (False, False)
+        return t, REWARDS[t - 1], terminated, truncated, {}
 
 
 def _tables(env: Corridor, target: Target) -> Iterator[np.ndarray]:
     """What a rule makes of the episode, for each action that might have followed its end."""
     for last in range(3):
-        Q, actions = TABLE.copy(), [*env.actions, last]
+        Q = TABLE.copy()
+        actions = [*env.actions, last]
         for t, action in enumerate(env.actions):
-            ending = env.ending if t + 1 == env.length else (False, False)
-            step = Step(REWARDS[t], Q[t + 1], actions[t + 1], *ending, 0.5, 0.9)
+            terminated, truncated = env.ending if t + 1 == env.length else (False, False)
+            step = Step(
+                reward=REWARDS[t],
+                ahead=Q[t + 1],
+                next_action=actions[t + 1],
+                terminated=terminated,
+                truncated=truncated,
+                epsilon=SETTINGS["epsilon"],
+                gamma=SETTINGS["gamma"],
+            )
             if (value := target(step)) is not None:
                 Q[t, action] += SETTINGS["alpha"] * (value - Q[t, action])
         yield Q
@@ -72,14 +84,14 @@ def _endless(target: Target, step: Step) -> float | None:
     return target(step._replace(terminated=False))
 
 
-def follows_rule(answer: Any, estimate: Callable[[Step], float], others: Mapping[str, Any]) -> None:
+def follows_rule(answer: Answer, estimate: Estimate, others: Mapping[str, Estimate]) -> None:
     """Hold a one-step method against the target reward + γ × estimate, for any random draws.
 
     `others` are wrong estimates of the next state's value, by their explanation.
     """
     function(answer, "env", "Q", "rng", *SETTINGS)
 
-    def rule(estimate: Callable[[Step], float]) -> Target:
+    def rule(estimate: Estimate) -> Target:
         return lambda s: s.reward if s.terminated else s.reward + s.gamma * estimate(s)
 
     right = rule(estimate)
@@ -93,7 +105,7 @@ def follows_rule(answer: Any, estimate: Callable[[Step], float], others: Mapping
         ),
         PAST_TERMINATION: lambda s: right(s._replace(terminated=False)),
         AT_TRUNCATION: lambda s: s.reward if s.truncated else right(s),
-        "γ is missing from the target.": lambda s: right(s._replace(gamma=1.0)),
+        GAMMA_MISSING: lambda s: right(s._replace(gamma=1.0)),
         "Q is never changed. Update it in place.": lambda s: None,
     }
     for why, wrong in others.items():
@@ -102,7 +114,8 @@ def follows_rule(answer: Any, estimate: Callable[[Step], float], others: Mapping
     for length in 1, 2, 3:
         for ending in (True, False), (False, True), (True, True):
             for seed in range(12):
-                env, Q = Corridor(length, *ending), TABLE.copy()
+                env = Corridor(length, *ending)
+                Q = TABLE.copy()
                 plain.Episode(env).play(answer, Q, np.random.default_rng(seed), **SETTINGS)
                 if len(env.actions) < length:
                     raise Wrong("It returns before the episode is terminated or truncated.")
@@ -128,9 +141,11 @@ def follows_rule(answer: Any, estimate: Callable[[Step], float], others: Mapping
     # The action after a truncation is never taken, so only many episodes can show how it is chosen.
     cut = [(env, Q) for env, Q in played if env.ending == (False, True)]
     depends = len({table.tobytes() for table in _tables(cut[0][0], right)}) > 1
-    for why, wrong in others.items() if depends else ():
+    if not depends:
+        return
+    for why, wrong in others.items():
 
-        def at_the_end(s: Step, wrong: Any = wrong) -> float | None:
+        def at_the_end(s: Step, wrong: Estimate = wrong) -> float | None:
             return rule(wrong)(s) if s.truncated else right(s)
 
         if all(explains(at_the_end, *episode) for episode in cut):
