@@ -40,11 +40,12 @@ test-latest:  ## the tests on the newest releases, whatever the pins and ranges 
 bench: $(VENV)/peers  ## ARGS="training solving" runs only those
 	PYTHONPATH=tests:tests/browser $(BIN)/python -m benchmarks $(ARGS)
 
-$(VENV)/course: requirements.txt pyproject.toml
+$(VENV)/course: requirements.txt pyproject.toml tools/notebook_text.py
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "The course needs Python 3.11 or newer. Try: make PYTHON=python3.12")'
 	@echo "Installing into $(VENV). This takes a minute or two, once."
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(PIP) -r requirements.txt -e .
+	$(BIN)/python tools/notebook_text.py --install
 	touch $@
 
 $(VENV)/peers: $(VENV)/tools benchmarks/requirements.txt

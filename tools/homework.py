@@ -20,7 +20,9 @@ def write_copies(folder: Path, hints: bool = True, replace: bool = False) -> Non
     unwanted = {"solution"} if hints else {"solution", "hint"}
     for source in sources:
         notebook = nbformat.read(source, as_version=4)
-        notebook.cells = [c for c in notebook.cells if not unwanted & {*c.metadata.get("tags", [])}]
+        notebook.cells = [
+            cell for cell in notebook.cells if unwanted.isdisjoint(cell.metadata.get("tags", []))
+        ]
         nbformat.write(notebook, folder / source.name)
     print(f"Wrote {len(sources)} notebooks to {folder}.")
 
@@ -30,4 +32,5 @@ if __name__ == "__main__":
     parser.add_argument("folder", nargs="?", type=Path, default=Path("build/homework"))
     parser.add_argument("--no-hints", dest="hints", action="store_false", help="drop the hints too")
     parser.add_argument("--replace", action="store_true", help="overwrite earlier copies")
-    write_copies(**vars(parser.parse_args()))
+    arguments = parser.parse_args()
+    write_copies(arguments.folder, arguments.hints, arguments.replace)
