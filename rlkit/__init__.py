@@ -3,17 +3,14 @@
 import importlib
 from typing import Any
 
-from rlkit import envs
+from rlkit import envs, stats
+from rlkit._model.mdp import MDP
+from rlkit._model.seeding import seeded
 from rlkit.algorithms import epsilon_greedy, q_learning, sarsa
 from rlkit.exact import Solution, best_return, expected_return, greedy, solve
-from rlkit.files import load
-from rlkit.interface import seeded
-from rlkit.mdp import MDP
-from rlkit.runs import Runs, Sweep
+from rlkit.results import Runs, Sweep, load
 from rlkit.schedules import linear_decay
-from rlkit.settings import memory
-from rlkit.sweeping import sweep
-from rlkit.training import train
+from rlkit.training import memory, sweep, train
 
 __all__ = [
     "MDP",
@@ -32,14 +29,15 @@ __all__ = [
     "sarsa",
     "seeded",
     "solve",
+    "stats",
     "sweep",
     "train",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    """Load what needs matplotlib, IPython or pandas only when it is first used."""
-    if name in ("plots", "stats", "widgets"):
+    """Load what needs matplotlib or IPython only when it is first used."""
+    if name in ("plots", "widgets"):
         return importlib.import_module(f"rlkit.{name}")
     if name == "check":
         return importlib.import_module("rlkit.exercises").check

@@ -1,4 +1,7 @@
-"""The textbook algorithms. Each function plays one episode and improves `Q` in place."""
+"""The textbook algorithms. Each function plays one episode and improves `Q` in place.
+
+An entry of −inf in `Q` marks an action that is not allowed in that state.
+"""
 
 import gymnasium as gym
 import numpy as np
@@ -6,9 +9,10 @@ from numpy.random import Generator
 
 
 def epsilon_greedy(q: np.ndarray, epsilon: float, rng: Generator) -> int:
-    """With probability epsilon any action, otherwise one of the best in the row q."""
+    """With probability epsilon any allowed action, otherwise one of the best in the row q."""
     if rng.random() < epsilon:
-        return int(rng.integers(len(q)))
+        allowed = np.flatnonzero(q > -np.inf)
+        return int(rng.choice(allowed))
     best = np.flatnonzero(q == q.max())
     return int(rng.choice(best))
 

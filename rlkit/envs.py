@@ -1,30 +1,51 @@
-"""Small worlds that Gymnasium lacks. Each plays a table, so each is solved and trained fast."""
+"""Small worlds that Gymnasium lacks. Each plays a transition table `P`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from itertools import product
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from numpy.typing import ArrayLike
 
-from rlkit.arguments import fraction, whole
+from rlkit._support.arguments import fraction, whole
 
 MOVES = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
 
 
-def draw(probabilities: Any, rng: np.random.Generator) -> int:
+def draw(probabilities: ArrayLike, rng: np.random.Generator) -> int:
     """An index, drawn from one uniform number as Gymnasium's toy-text environments draw it."""
-    return int((np.add.accumulate(probabilities) > rng.random()).argmax())
+    cumulative = np.add.accumulate(probabilities, dtype=float)
+    return int((cumulative > rng.random()).argmax())
 
 
 class TableEnv(gym.Env):
-    """Plays `P[state][action] = [(probability, next_state, reward, terminated), ...]`."""
+    """Plays `P[state][action] = [(probability, next_state, reward, terminated), ...]`.
 
-    def __init__(self, P: Any, start: Any, n_actions: int) -> None:
-        self.P, self.initial_state_distrib = P, np.asarray(start, float)
-        self.observation_space = gym.spaces.Discrete(len(start))
+    `start` is a state, or each state's probability. A state lists only the actions that it allows,
+    and one that lists none ends the episode.
+
+    >>> coin = TableEnv({0: {1: [(0.5, 0, 0, False), (0.5, 1, 1, False)]}, 1: {}}, start=0)
+    >>> coin.observation_space, coin.action_space
+    (Discrete(2), Discrete(2))
+    """
+
+    def __init__(self, P: Any, start: int | ArrayLike, n_actions: int | None = None) -> None:
+        self.P = P
+        if np.ndim(start) == 0:
+            rows = [row for state in _listed(P) for row in self.actions(state).values()]
+            n_states = 1 + int(max(*_listed(P), *(outcome[1] for row in rows for outcome in row)))
+            start = np.arange(n_states) == start
+        self.initial_state_distrib = np.asarray(start, float)
+        n_actions = n_actions or 1 + max(a for state in _listed(P) for a in self.actions(state))
+        self.observation_space = gym.spaces.Discrete(len(self.initial_state_distrib))
         self.action_space = gym.spaces.Discrete(n_actions)
+
+    def actions(self, state: int) -> dict[int, Any]:
+        """The outcomes of each action that the state allows."""
+        listed = self.P[state] if state in _listed(self.P) else ()
+        return {action: listed[action] for action in _listed(listed) if len(listed[action])}
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[int, dict[str, Any]]:
         super().reset(seed=seed)
@@ -32,10 +53,18 @@ class TableEnv(gym.Env):
         return self.state, {}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
-        outcomes = self.P[self.state][action]
+        outcomes = self.actions(self.state).get(action)
+        if outcomes is None:
+            raise ValueError(f"State {self.state} does not allow action {action}.")
         _, after, reward, terminated = outcomes[draw([x[0] for x in outcomes], self.np_random)]
-        self.state = int(after)
-        return self.state, reward, bool(terminated), False, {}
+        if 0 <= after < len(self.initial_state_distrib):  # some tables end in a state such as −1
+            self.state = int(after)
+        return self.state, reward, bool(terminated) or not self.actions(self.state), False, {}
+
+
+def _listed(table: Any) -> Collection[int]:
+    """The keys of a dictionary, or the indices of a list."""
+    return table.keys() if isinstance(table, Mapping) else range(0 if table is None else len(table))
 
 
 def bandit(chances: Sequence[float]) -> TableEnv:
@@ -124,12 +153,11 @@ def blackjack() -> TableEnv:
     def number(total: int, showing: int, soft: bool) -> int:
         return (total * 11 + showing) * 2 + soft
 
-    P, start = [[[(1.0, 0, 0, True)]] * 2] * 704, np.zeros(704)
+    P = [[[(1.0, 0, 0, True)]] * 2] * 704
+    start = np.zeros(704)
     for showing, chance in cards:
-        final, also_dealt_21 = (
-            dealer(*add(0, False, showing)),
-            {1: 4 / 13, 10: 1 / 13}.get(showing, 0),
-        )
+        final = dealer(*add(0, False, showing))
+        also_dealt_21 = {1: 4 / 13, 10: 1 / 13}.get(showing, 0)
         P[number(0, showing, True)] = [
             [(1 - also_dealt_21, 0, 1, True), (also_dealt_21, 0, 0, True)]
         ] * 2

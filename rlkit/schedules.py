@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rlkit.arguments import number, whole
+from rlkit._support.arguments import number, whole
 
 
 def ramp(start: float, end: float, length: float, now: Any) -> Any:

@@ -104,10 +104,20 @@ def test_damage_is_refused_or_harmless(tmp_path):
     assert refused > 250
 
 
+def test_only_a_saved_result_is_replaced(tmp_path):
+    (tmp_path / "notes.txt").write_text("my notes")
+    np.savez(tmp_path / "data.npz", record=np.arange(3))
+    for path in tmp_path / "notes.txt", tmp_path / "data.npz":
+        before = path.read_bytes()
+        with pytest.raises(FileExistsError, match="left alone"):
+            rich().save(path)
+        assert path.read_bytes() == before
+
+
 def test_foreign_and_newer_files(tmp_path):
     np.savez(tmp_path / "other.npz", record=np.array([object()]))
     with pytest.raises(ValueError, match="not saved by rlkit"):
         rlkit.load(tmp_path / "other.npz")
-    np.savez(tmp_path / "new.npz", record=json.dumps({"format": "rlkit", "version": 2}))
+    np.savez(tmp_path / "new.npz", record=json.dumps({"format": "rlkit", "version": 99}))
     with pytest.raises(ValueError, match="newer rlkit"):
         rlkit.load(tmp_path / "new.npz")

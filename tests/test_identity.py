@@ -20,10 +20,11 @@ ENVS = [
 ]
 
 
-def plain_loop(algorithm, env, seed, episodes, **settings):
+def plain_loop(algorithm, env, seed, episodes, forbidden=0, **settings):
     env, rng = rlkit.seeded(env, seed)
     env = gym.wrappers.RecordEpisodeStatistics(env, episodes)
     Q = np.zeros((env.observation_space.n, env.action_space.n))
+    Q += forbidden
     memory = {name: make(Q.shape) for name, make in getattr(algorithm, "memory", {}).items()}
     for episode in range(episodes):
         clock = episode, sum(env.length_queue)
@@ -36,10 +37,12 @@ def assert_identical(algorithm, env, episodes=40, compiled=True, **settings):
     runs = rlkit.train(algorithm, env, episodes=episodes, seeds=[7, 2], **settings)
     assert runs.compiled == compiled
     for row, seed in enumerate(runs.seeds):
-        Q, returns, lengths = plain_loop(algorithm, env, seed, episodes, **settings)
+        forbidden = np.where(np.isneginf(runs.Q[row]), -np.inf, 0)
+        Q, returns, lengths = plain_loop(algorithm, env, seed, episodes, forbidden, **settings)
         assert runs.Q[row].tobytes() == Q.tobytes()
         assert runs.returns[row].tolist() == returns
         assert runs.lengths[row].tolist() == lengths
+    return runs
 
 
 @pytest.mark.parametrize("algorithm", [rlkit.sarsa, rlkit.q_learning])
@@ -161,9 +164,34 @@ def masked(env, Q, rng, alpha):
         state, done = after, terminated or truncated
 
 
+def samples_the_mask(env, Q, rng, alpha):
+    state, info = env.reset()
+    done = False
+    while not done:
+        values = np.where(info.get("action_mask") == 1, Q[state], -np.inf)
+        explores = rng.random() < 0.3
+        action = env.action_space.sample(info["action_mask"]) if explores else values.argmax()
+        after, reward, terminated, truncated, info = env.step(action)
+        Q[state, action] += alpha * reward
+        state, done = after, terminated or truncated
+
+
+@pytest.mark.parametrize("algorithm", [masked, samples_the_mask])
+def test_masks_are_compiled(algorithm):
+    assert_identical(algorithm, "Taxi-v4", episodes=9, alpha=0.5)
+
+
 def test_what_cannot_be_compiled_still_runs(capsys):
-    assert_identical(masked, "Taxi-v4", episodes=3, compiled=False, alpha=0.5)
-    assert "it reads info" in capsys.readouterr().out
+    def reads_info(env, Q, rng):
+        env.reset()
+        done = False
+        while not done:
+            state, _, terminated, truncated, info = env.step(1)
+            Q[state, 0] += info["prob"]
+            done = terminated or truncated
+
+    assert_identical(reads_info, "FrozenLake-v1", episodes=3, compiled=False)
+    assert '+= info["prob"]` reads info' in capsys.readouterr().out
 
 
 def test_the_note_quotes_the_line(capsys):
@@ -186,6 +214,11 @@ def test_a_run_depends_on_its_seed_alone():
 
 
 def test_streams_are_independent():
-    env, rng = rlkit.seeded("Taxi-v4", 0)
-    draws = rng.random(), env.np_random.random(), env.action_space.np_random.random()
-    assert len(set(draws)) == 3
+    def generators():
+        env, rng = rlkit.seeded("Taxi-v4", 0)
+        return [rng, env.np_random, env.action_space.np_random]
+
+    in_turn = [generator.random() for generator in generators()]
+    alone = [generators()[k].random() for k in range(3)]
+    assert in_turn == alone  # so none moves another on
+    assert len(set(alone)) == 3

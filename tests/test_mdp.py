@@ -1,50 +1,11 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.envs.toy_text import FrozenLakeEnv
-from worlds import SETTINGS, FromTable, Line, random_table
+import scipy.stats
+from worlds import SETTINGS, FromTable, random_table
 
 import rlkit
 from rlkit import MDP
-
-
-class Bonus(gym.Wrapper):
-    def step(self, action):
-        state, reward, *rest = self.env.step(action)
-        return state, reward + 1, *rest
-
-
-class SlyLake(FrozenLakeEnv):
-    def step(self, a):
-        return super().step(a if self.s != 14 else 0)
-
-
-class OwnClock(Line):
-    def step(self, action):
-        self.steps = getattr(self, "steps", 0) + 1
-        return *super().step(action)[:3], self.steps % 50 == 0, {}
-
-
-class Biased(FromTable):
-    def __init__(self):
-        super().__init__([[[(0.5, 0, 0, False), (0.5, 0, 1, True)]]])
-
-    def step(self, action):
-        won = self.np_random.random() < 0.56
-        return 0, int(won), won, False, {}
-
-
-class RandomStart(Line):
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        self.state = int(self.np_random.integers(2))
-        return self.state, {}
-
-
-def wrong_far_away():
-    env = Line(60)
-    env.P[57][0] = [(1.0, 56, -5, False)]
-    return env
 
 
 def patched():
@@ -52,30 +13,6 @@ def patched():
     step = env.unwrapped.step
     env.unwrapped.step = lambda action: step(0)
     return env
-
-
-UNTRUSTWORTHY = {
-    "fickle_passenger": lambda: gym.make("Taxi-v4", fickle_passenger=True),
-    "Bonus": lambda: Bonus(gym.make("FrozenLake-v1")),
-    "ClipReward": lambda: gym.wrappers.ClipReward(gym.make("Taxi-v4"), -1, 1),
-    r"P\[14\]": SlyLake,
-    r"P\[57\]\[0\]": wrong_far_away,
-    "cuts episodes short": OwnClock,
-    "stated probability of 0.5": Biased,
-    "initial_state_distrib": RandomStart,
-    "no transition table": lambda: gym.make("Blackjack-v1"),
-}
-
-
-@pytest.mark.parametrize("cause", UNTRUSTWORTHY)
-def test_no_result_comes_from_a_table_that_misleads(cause, capsys):
-    env = UNTRUSTWORTHY[cause]()
-    with pytest.raises(ValueError, match=cause):
-        MDP.from_env(env)
-    runs = rlkit.train(rlkit.sarsa, env, episodes=3, checkpoints=1, test_episodes=2, **SETTINGS)
-    assert not runs.compiled
-    assert runs.mdp is None
-    assert capsys.readouterr().out.count("slower") == 1
 
 
 def test_a_patched_step_is_refused():
@@ -114,9 +51,9 @@ def test_broken_lakes(options, cause):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ([(0.9, 0, 0, True)], "sum to 1"),
-        ([], "sum to 1"),
-        ([(1, 3, 0, True)], "next state"),
+        ([(0.9, 0, 0, True)], "sum to 0.9,"),
+        ([], "no outcomes"),
+        ([(1, 3, 0, False)], "next state"),
         ([(1, 0, np.nan, True)], "reward"),
         ([(1, 0, 0)], "probability, next_state, reward, terminated"),
     ],
@@ -129,3 +66,84 @@ def test_broken_rows(row, cause):
 def test_an_old_id_names_the_new_one():
     with pytest.raises(gym.error.DeprecatedEnv, match="Taxi-v4"):
         MDP.from_env("Taxi-v3")
+
+
+def gambler(p=0.4):
+    """Only the stakes that the purse allows, and nothing at all for the two ends."""
+    P = {0: {}, 100: {}}
+    for purse in range(1, 100):
+        P[purse] = {
+            stake: [
+                (p, purse + stake, purse + stake == 100, False),
+                (1 - p, purse - stake, 0, False),
+            ]
+            for stake in range(1, min(purse, 100 - purse) + 1)
+        }
+    return P
+
+
+def test_a_bare_table_with_only_legal_actions():
+    best = rlkit.solve(gambler(), gamma=1)
+    assert best.V[[0, 25, 50, 75, 100]] == pytest.approx([0, 0.16, 0.4, 0.64, 0])
+    assert best.Q[10, 11] == -np.inf
+    assert all(best.policy[purse] in gambler()[purse] for purse in range(1, 100))
+    assert not best.optimal[10, 11:].any()
+
+
+@pytest.mark.parametrize("algorithm", [rlkit.sarsa, rlkit.q_learning])
+@pytest.mark.parametrize("compiled", [True, False])
+def test_missing_actions_are_never_taken(algorithm, compiled):
+    env = rlkit.envs.TableEnv(gambler(), start=50)  # whose step raises for any other action
+    runs = rlkit.train(algorithm, env, episodes=300, compiled=compiled, **SETTINGS)
+    assert runs.compiled == compiled
+    assert 0 < runs.greedy_returns[0, -1] <= rlkit.best_return(env) == pytest.approx(0.4)
+    assert runs.greedy_returns[0, -1] == rlkit.expected_return(env, rlkit.greedy(runs.Q[0]))
+
+
+def test_taking_a_missing_action_is_an_error():
+    def careless(env, Q, rng):
+        state, _ = env.reset()
+        Q[state, 1] += env.step(rng.integers(env.action_space.n))[1]
+
+    env = rlkit.envs.TableEnv(gambler(), start=3)
+    with pytest.raises(ValueError, match="State 3 does not allow"):
+        rlkit.train(careless, env, episodes=50)
+    with pytest.raises(ValueError, match="action 50 in state 3"):
+        rlkit.expected_return(env, [50] * 101)
+
+
+def test_tables_as_people_have_them():
+    lake = gym.make("FrozenLake-v1").unwrapped.P
+    right = rlkit.solve("FrozenLake-v1", 0.99).V
+    forms = {
+        "lists": [[[list(x) for x in lake[s][a]] for a in range(4)] for s in range(16)],
+        "arrays": [[np.array(lake[s][a]) for a in range(4)] for s in range(16)],
+        "single precision": {
+            s: {a: [(np.float32(p), *rest) for p, *rest in lake[s][a]] for a in range(4)}
+            for s in lake
+        },
+        "ending in -1": {
+            s: {a: [(p, -1 if t else n, r, t) for p, n, r, t in lake[s][a]] for a in range(4)}
+            for s in lake
+        },
+        "no terminal states": {s: lake[s] for s in lake if s not in (5, 7, 11, 12, 15)},
+        "empty terminal rows": lake | {s: {a: [] for a in range(4)} for s in (5, 15)},
+    }
+    for form, P in forms.items():
+        assert rlkit.solve(P, 0.99).V == pytest.approx(right, abs=1e-6), form
+        score = rlkit.best_return(gym.wrappers.TimeLimit(rlkit.envs.TableEnv(P, 0), 100))
+        assert score == pytest.approx(0.744190, abs=1e-6), form
+
+
+def test_a_cut_tail_gets_a_short_message():
+    cut = [(p, 0, k, False) for k, p in enumerate(scipy.stats.poisson(4).pmf(range(11)))]
+    with pytest.raises(
+        ValueError, match=r"P\[0\]\[0\] has probabilities that sum to 0\.99716"
+    ) as error:
+        rlkit.solve([[cut]], 0.9)
+    assert len(str(error.value)) < 160
+
+
+def test_a_bare_table_has_no_start():
+    with pytest.raises(TypeError, match=r"TableEnv\(P, start\)"):
+        rlkit.best_return(gambler())

@@ -106,3 +106,44 @@ def test_the_heat_map_puts_each_mean_in_its_place(grid):
 def test_curves_of_different_problems_get_no_common_optimum(grid):
     lake = rlkit.train(rlkit.sarsa, "FrozenLake-v1", episodes=5, **SETTINGS)
     assert len(plots.learning_curves({"taxi": grid.runs[0], "lake": lake}).lines) == 2
+
+
+def test_plain_arrays_make_curves():
+    table = np.arange(12.0).reshape(3, 4)
+    for returns in table, table.tolist(), {"mine": table}:
+        assert plots.learning_curves(returns).lines[0].get_ydata().tolist() == [4, 5, 6, 7]
+    assert plots.learning_curves([1, 2, 4]).lines[0].get_ydata().tolist() == [1, 2, 4]
+    long = plots.learning_curves(np.arange(1_000)).lines[0]
+    assert (long.get_xdata()[-1], long.get_ydata()[-1]) == (1_000, 997)
+    with pytest.raises(TypeError, match="equal length"):
+        plots.learning_curves([[1, 2], [1]])
+
+
+def test_maps_take_dictionaries_and_functions():
+    best = rlkit.solve("FrozenLake-v1", 0.9)
+
+    def drawn(values, policy):
+        ax = plots.on_map("FrozenLake-v1", values, policy)
+        arrows = [path.vertices.tolist() for path in ax.collections[-1].get_paths()]
+        return [text.get_text() for text in ax.texts], arrows
+
+    expected = drawn(best.V, best.policy)
+    assert drawn(dict(enumerate(best.V)), dict(enumerate(best.policy))) == expected
+    assert drawn(lambda state: best.V[state], lambda state: best.policy[state]) == expected
+    texts, arrows = drawn({0: 0.5}, {0: 1})
+    assert (sorted(set(texts) - set("SHG")), len(arrows)) == (["0.500"], 1)
+
+
+def test_animations_take_dictionaries_and_functions(capsys):
+    policy = rlkit.solve("CliffWalking-v1", 1).policy
+    for form in dict(enumerate(policy)), lambda state: policy[state]:
+        plots.animate("CliffWalking-v1", form)
+        assert "terminated after 13 steps" in capsys.readouterr().out
+    with pytest.raises(ValueError, match="reaches 24"):
+        plots.animate("CliffWalking-v1", {36: 0})
+
+
+def test_tasks_with_unequal_numbers_of_runs():
+    scores = {"A": {"easy": [1, 2, 3], "hard": [0, 0.5]}}
+    assert "2 or 3 runs on each of 2 tasks" in plots.intervals(scores).get_title("left")
+    assert plots.profiles(scores).lines[0].get_ydata()[0] == pytest.approx(0.75)

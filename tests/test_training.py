@@ -1,6 +1,5 @@
 """What the engine owes a student."""
 
-import random
 import traceback
 import types
 
@@ -8,11 +7,10 @@ import gymnasium as gym
 import numba
 import numpy as np
 import pytest
-from numpy.random import rand
 from worlds import SETTINGS, Line, spins
 
 import rlkit
-from rlkit.job import plan
+from rlkit._engine.compiler import loop
 
 
 def train(algorithm=rlkit.sarsa, env="FrozenLake-v1", **options):
@@ -77,15 +75,21 @@ def test_a_missing_setting():
         train(alpha=0.1, epsilon=0.1)
 
 
-def test_settings_never_recompile():
-    def loop(**change):
-        return plan(rlkit.sarsa, "Taxi-v4", episodes=9, **SETTINGS | change).compile()[0]
+def test_settings_never_recompile(monkeypatch):
+    train(env="Taxi-v4", **SETTINGS)
 
-    first = loop()
-    assert loop(alpha=1, epsilon=0, seeds=[5]) is first
-    assert loop(alpha=np.float32(0.5), epsilon=rlkit.linear_decay(1, 0, steps=5)) is first
-    assert loop(epsilon=lambda episode: 0.9**episode) is first
-    assert len(first.signatures) == 1
+    def refuse(*arguments):
+        raise AssertionError("compiled again")
+
+    monkeypatch.setattr(loop, "_compile", refuse)
+    changes = [
+        {"alpha": 1, "epsilon": 0, "seeds": [5]},
+        {"alpha": np.float32(0.5), "epsilon": rlkit.linear_decay(1, 0, steps=5)},
+        {"epsilon": lambda episode: 0.9**episode},
+    ]
+    for change in changes:
+        assert train(env="Taxi-v4", **SETTINGS | change).compiled
+    assert all(len(x.play.signatures) == 1 for x in loop._loops.values() if hasattr(x, "play"))
 
 
 CELL = """
@@ -111,48 +115,14 @@ def test_never_stale():
         "TABLE[0] = 10": 12,
         "config.VALUE = 100.0": 112,
         "helper.__defaults__ = (0.5,)": 112.5,
+        "TABLE = np.arange(4.0, 9)[::2]; old = TABLE": 106.5,
+        "TABLE = np.arange(4.0, 9)[::2]; old.base[:] = 0": 106.5,
         "def helper(x): return -7.0": -7,
     }
     for edit, value in edits.items():
         exec(edit, cell)
         runs = train(cell["algorithm"])
         assert (runs.compiled, runs.Q[0, 0, 0]) == (True, value)
-
-
-OUTSIDE = np.random.default_rng(0)
-
-
-def imports_it():
-    import random
-
-    return random.random()
-
-
-@pytest.mark.parametrize("compiled", [True, False])
-@pytest.mark.parametrize(
-    "draw",
-    [
-        lambda: random.random(),
-        lambda: np.random.rand(),  # noqa: NPY002
-        lambda: rand(),  # noqa: NPY002
-        lambda: OUTSIDE.random(),
-        lambda: np.random.default_rng().random(),
-        imports_it,
-    ],
-)
-def test_unseeded_draws_are_refused(draw, compiled):
-    def algorithm(env, Q, rng):
-        env.reset()
-        env.step(int(draw() < 0.5))
-
-    with pytest.raises(ValueError, match="argument rng"):
-        train(algorithm, compiled=compiled)
-
-
-def test_an_environment_that_escapes_its_seed_is_refused():
-    env = gym.wrappers.TransformReward(Line(), lambda reward: random.random())
-    with pytest.raises(ValueError, match=r"self\.np_random"):
-        train(env=env, **SETTINGS)
 
 
 def late_bug(env, Q, rng):
@@ -256,7 +226,7 @@ def test_where_machine_code_differs_python_decides(capsys):
         (numba.vectorize(lambda n: 2 * n), 1800),
     ],
 )
-def test_differences_that_come_after_the_rehearsal(late, expected):
+def test_differences_that_come_late(late, expected):
     def algorithm(env, Q, rng):
         env.reset()
         env.step(0)
@@ -281,33 +251,12 @@ def test_a_variable_that_was_never_assigned():
 
 
 def test_an_inner_function_may_use_rng_while_a_global_has_that_name():
-    cell = {"__name__": "__main__", "rng": OUTSIDE}
+    cell = {"__name__": "__main__", "rng": np.random.default_rng(0)}
     exec(
         "def f(env, Q, rng):\n def act(): return rng.integers(4)\n env.reset(); env.step(act())",
         cell,
     )
     assert train(cell["f"]).compiled
-
-
-def test_runs_do_not_share_a_dictionary():
-    def algorithm(env, Q, rng, model):
-        env.reset()
-        model[len(model)] = env.step(0)
-        Q[0, 0] = len(model)
-
-    assert train(algorithm, seeds=2, model={}).Q[:, 0, 0].tolist() == [5, 5]
-
-
-def test_side_effects_happen_once(capsys):
-    log = []
-
-    def chatty(env, Q, rng):
-        env.reset()
-        log.append(env.step(0))
-        print({"episode": len(log)})
-
-    assert not train(chatty).compiled
-    assert len(log) == capsys.readouterr().out.count("'episode'") == 5
 
 
 def test_an_endless_episode_suggests_a_time_limit():

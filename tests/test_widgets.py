@@ -2,6 +2,7 @@
 
 import gymnasium as gym
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 from course import definitions
 from worlds import SETTINGS
@@ -81,11 +82,34 @@ def test_an_edit_takes_effect_and_its_error_shows_as_text():
 
 
 def test_a_slow_job_shrinks_and_says_so(capsys):
-    env = gym.wrappers.ClipReward(gym.make("FrozenLake-v1"), 0, 1)
+    env = "Blackjack-v1"
     panel = widgets.retrain(rlkit.sarsa, env, gamma=0.9)
     assert "Only 2 runs of 200 episodes" in panel.text
-    assert "ClipReward" in panel.text
+    assert "hidden card" in panel.text
     assert capsys.readouterr() == ("", "")
+    asked = widgets.retrain(rlkit.sarsa, env, gamma=0.9, episodes=700, seeds=3)
+    assert "3 runs of 700 episodes" in asked.text
+
+
+def softmax_learner(env, Q, rng, alpha, temperature, repeats=2, gamma=0.9):
+    state, _ = env.reset()
+    weights = np.exp((Q[state] - Q[state].max()) / temperature)
+    action = rng.choice(len(weights), p=weights / weights.sum())
+    Q[state, action] += alpha * (env.step(action)[1] - Q[state, action]) / repeats
+
+
+def test_any_numeric_setting_gets_a_slider():
+    bandit = rlkit.envs.bandit([0.2, 0.8])
+    fading = rlkit.linear_decay(0.5, 0.01, episodes=300)
+    panel = widgets.retrain(softmax_learner, bandit, alpha=fading, temperature=0.5, episodes=300)
+    assert set(panel.controls) == {"temperature", "repeats"}
+    panel.controls["temperature"].index -= 1
+    panel.controls["repeats"].index = 0
+    assert "repeats = 1, temperature = 0.25: 10 runs of 300 episodes, compiled" in panel.text
+    chosen = widgets.retrain(softmax_learner, bandit, sliders={"temperature": [0.1, 1, 10]})
+    assert chosen.text.startswith("temperature = 1:")
+    with pytest.raises(TypeError, match="Did you mean 'temperature'"):
+        widgets.retrain(softmax_learner, bandit, temperature=1, sliders=["temprature"])
 
 
 def test_the_busy_state_shows_while_it_works():

@@ -55,12 +55,10 @@ def without_live_widgets(outputs: list[NotebookNode]) -> list[NotebookNode]:
     saved = []
     for output in outputs:
         if output.get("data", {}).pop(WIDGET, None):
-            if "image/png" in output.data:
-                description = description_output(output.metadata["image/png"]["alt"])
-                saved.append(nbformat.v4.new_output("display_data", description.data))
-            else:
-                output.data["text/html"] = "<span></span>"  # a progress bar leaves nothing to see
-        saved.append(output)
+            description = description_output(output.metadata["image/png"]["alt"])
+            saved.append(nbformat.v4.new_output("display_data", description.data))
+        if output.get("data") != {"text/html": ""}:  # all that a progress bar leaves
+            saved.append(output)
     return saved
 
 

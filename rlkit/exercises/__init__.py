@@ -9,7 +9,7 @@ import pkgutil
 from collections.abc import Callable
 from functools import cache
 
-from rlkit.arguments import suggest
+from rlkit._support.arguments import suggest
 from rlkit.exercises.checking import Answer, Verdict, judge
 
 

@@ -14,8 +14,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from rlkit._engine.dependencies import outside_generator
+from rlkit._engine.tracebacks import describe
 from rlkit.exercises.diagnoses import changes_input
-from rlkit.reading import describe, refuse_unseeded
 
 # What a student hands in, or what their function returns. Nothing is known of it until checked.
 Answer: TypeAlias = Any
@@ -115,11 +116,11 @@ def function(answer: Answer, *names: str) -> Formula:
         inspect.signature(answer).bind(*names)
     except TypeError:
         raise Wrong(f"Pass check the function itself, which takes ({', '.join(names)}).") from None
-    if "rng" in names:
-        try:
-            refuse_unseeded(answer)
-        except ValueError as error:
-            raise Wrong(str(error)) from None
+    if "rng" in names and (source := outside_generator(answer)):
+        raise Wrong(
+            f"It draws random numbers from {source}, which the check's seed does not control. "
+            "Draw from the argument rng: rng.random(), rng.integers(n), ..."
+        )
     return answer
 
 

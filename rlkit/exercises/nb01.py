@@ -4,7 +4,7 @@ from typing import cast
 
 import gymnasium as gym
 
-from rlkit import plain
+from rlkit._engine.episode import Episode
 from rlkit.exercises.checking import (
     Answer,
     Formula,
@@ -52,7 +52,7 @@ def _plays(answer: Answer, expected: Formula, *arguments: object) -> None:
         env = Corridor(length, terminated, truncated)
         results: list[Answer] = []
         try:
-            plain.Episode(env).play(
+            Episode(env).play(
                 lambda env, Q, rng, results=results: results.append(answer(env, *arguments)),
                 None,
                 None,

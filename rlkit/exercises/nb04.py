@@ -8,11 +8,11 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 
-from rlkit import interface, plain
+from rlkit._engine.tracebacks import describe
+from rlkit._model import environments, seeding
+from rlkit._model.mdp import world_of
 from rlkit.exercises.checking import Answer, Wrong, predict, same, short
-from rlkit.mdp import MDP
 from rlkit.plots.rendering import for_display, picture_of
-from rlkit.reading import describe
 
 STEPS = 300
 IGNORED = (
@@ -33,9 +33,9 @@ def _made(answer: Answer) -> gym.Env:
     return answer
 
 
-def _trace(env: gym.Env, seed: int) -> list[list[Answer]]:
+def _trace(env: gym.Env, seed: int, action_seed: int = 0) -> list[list[Answer]]:
     """What the environment returns for a fixed series of random actions."""
-    env.action_space.seed(0)
+    env.action_space.seed(action_seed)
     trace: list[list[Answer]] = []
     over = True
     episodes = 0
@@ -43,13 +43,13 @@ def _trace(env: gym.Env, seed: int) -> list[list[Answer]]:
     for _ in range(STEPS):
         if over:
             episodes += 1  # the second starts from the seed again, and so as the first did
-            state, _ = interface.checked_reset(env, seed if episodes <= 2 else None)
+            state, _ = environments.checked_reset(env, seed if episodes <= 2 else None)
             rest = []
             over = False
             if episodes == 2 and not data_equivalence(state, trace[0][0]):
                 raise Wrong(SURVIVES if data_equivalence(state, trace[-1][0]) else IGNORED)
         else:
-            state, *rest, _ = interface.checked_step(env, env.action_space.sample())
+            state, *rest, _ = environments.checked_step(env, env.action_space.sample())
             reward, terminated, truncated = rest
             over = terminated or truncated
             are_flags = {type(terminated), type(truncated)} <= {bool, np.bool_}
@@ -64,40 +64,56 @@ def _trace(env: gym.Env, seed: int) -> list[list[Answer]]:
     return trace
 
 
+def _truncates_on_arrival(*traces: list[list[Answer]]) -> bool:
+    """Whether episodes end only by truncation, and not always after the same number of steps."""
+    lengths = set()
+    for trace in traces:
+        length = 0
+        for _, *results in trace:
+            length = length + 1 if results else 0  # a reset has only its observation
+            if results and results[1]:
+                return False
+            if results and results[2]:
+                lengths.add(length)
+    return len(lengths) > 1
+
+
 def check_environment(answer: Answer) -> None:
     """The usual mistakes in any environment, and in its table if it has one."""
-    env = interface.private_copy(_made(answer))
+    env = environments.private_copy(_made(answer))
     try:
         for name in "observation_space", "action_space":
             if not isinstance(getattr(env, name, None), gym.Space):
                 raise Wrong(f"Set self.{name} to a space, such as gym.spaces.Discrete(2).")
-        before = plain.global_randomness()
-        used = interface.private_copy(env)
+        before = seeding.global_generators()
+        used = environments.private_copy(env)
         first = _trace(used, 1)
-        twin = _trace(interface.private_copy(env), 1)
-        heeded = used.unwrapped.np_random_seed == 1 and plain.global_randomness() == before
+        twin = _trace(environments.private_copy(env), 1)
+        heeded = used.unwrapped.np_random_seed == 1 and seeding.global_generators() == before
         if not (heeded and data_equivalence(first, twin)):
             raise Wrong(IGNORED)
         if not data_equivalence(first, _trace(used, 1)):
             raise Wrong(SURVIVES)
-        if any(step[3:] == [True] for step in first) and not interface.time_limit(env):
+        if _truncates_on_arrival(first, _trace(used, 1, action_seed=1)):
             raise Wrong(
-                "step returns truncated=True. Are the flags swapped? The order is terminated, "
-                "truncated, and a time limit is best left to max_episode_steps."
+                "step returns truncated=True after a varying number of steps, and never "
+                "terminated=True. Are the flags swapped? The order is terminated, truncated."
             )
         if {"rgb_array", "ansi"} & set(env.metadata.get("render_modes", ())):
             shown = for_display(env)
             shown.reset()
             picture_of(shown.render())
         if hasattr(env.unwrapped, "P"):
-            MDP.from_env(env.unwrapped)
+            fault = world_of(env.unwrapped).table_fault
+            if fault:
+                raise Wrong(fault)
     except (TypeError, ValueError) as error:
         raise Wrong(describe(error).split(": ", 1)[-1]) from None
 
 
 def check_repaired_corridor(answer: Answer) -> None:
     check_environment(answer)
-    env = interface.private_copy(_made(answer))
+    env = environments.private_copy(_made(answer))
     env.reset(seed=0)
     got = [env.step(action)[:3] for action in (0, 1, 1, 1, 1)]
     expected = [(state, -1, state == 4) for state in range(5)]
@@ -120,9 +136,12 @@ def check_loop_value(answer: Answer) -> None:
 def check_gusty_gridworld(answer: Answer) -> None:
     env = _made(answer)
     check_environment(env)
-    mdp = MDP.from_env(env.unwrapped)
+    world = world_of(env.unwrapped)
+    mdp = world.mdp
     wind = 0, 0, 0, 1, 1, 1, 2, 2, 1, 0
     for row, column, action in np.ndindex(7, 10, 4):
+        if not world.described[10 * row + column]:
+            continue
         down, right = ((-1, 0), (0, 1), (1, 0), (0, -1))[action]
         got = np.zeros(70)
         expected = np.zeros(70)

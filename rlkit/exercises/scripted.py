@@ -7,7 +7,7 @@ from typing import NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from rlkit import plain
+from rlkit._engine.episode import Episode
 from rlkit.exercises.checking import Answer, Wrong, function, same, short
 from rlkit.exercises.diagnoses import (
     AT_TRUNCATION,
@@ -116,7 +116,7 @@ def follows_rule(answer: Answer, estimate: Estimate, others: Mapping[str, Estima
             for seed in range(12):
                 env = Corridor(length, *ending)
                 Q = TABLE.copy()
-                plain.Episode(env).play(answer, Q, np.random.default_rng(seed), **SETTINGS)
+                Episode(env).play(answer, Q, np.random.default_rng(seed), **SETTINGS)
                 if len(env.actions) < length:
                     raise Wrong("It returns before the episode is terminated or truncated.")
                 played.append((env, Q))

@@ -1,22 +1,25 @@
 """Learning curves, beside the exact optimum."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
-from rlkit.arguments import suggest
-from rlkit.mdp import MDP
+from rlkit._model.mdp import MDP
+from rlkit._support.arguments import suggest
 from rlkit.plots.bands import BANDS, caption, draw_in_band
 from rlkit.plots.return_axis import label_briefly, mark_optimum
 from rlkit.plots.style import axes, colours, legend_beside, literal, title_of
-from rlkit.runs import Runs, Sweep
+from rlkit.results import Runs, Sweep
 
 RETURNS = {"greedy": "Return of the greedy policy", "training": "Return while learning"}
 
-Results = Runs | Sweep | Iterable[Runs] | Mapping[Any, Runs]  # anything may serve as a label
+Result = Runs | ArrayLike  # an array is (runs, episodes), or one run's (episodes,)
+Results = Result | Sweep | Iterable[Runs] | Mapping[Any, Result]  # anything may serve as a label
+MOST_POINTS = 200  # on the curve of an array; longer runs are averaged in stretches
 
 
 class Curves(NamedTuple):
@@ -26,19 +29,57 @@ class Curves(NamedTuple):
     returns: np.ndarray
 
 
-def labelled(runs: Results) -> dict[str, Runs]:
+def labelled(runs: Results) -> dict[str, Runs | np.ndarray]:
     """Results by label: the dictionary's or the sweep's own, or else the algorithms' names."""
     if isinstance(runs, Sweep):
         runs = runs.curves
     if isinstance(runs, Mapping):
-        return {str(label): result for label, result in runs.items()}
-    results = [runs] if isinstance(runs, Runs) else list(runs)
-    if not results or not all(isinstance(result, Runs) for result in results):
-        raise TypeError("Pass what train or sweep returned, not one of its arrays.")
+        return {str(k): x if isinstance(x, Runs) else _as_returns(x) for k, x in runs.items()}
+    if isinstance(runs, Iterator):
+        runs = list(runs)
+    listed = runs if isinstance(runs, Collection) and not hasattr(runs, "shape") else [runs]
+    results = [result for result in listed if isinstance(result, Runs)]
+    if not results:
+        return {"": _as_returns(runs)}
     named = {title_of(result.algorithm): result for result in results}
-    if len(named) < len(results):
-        raise ValueError("Two results share an algorithm. Pass a dictionary: {label: runs}.")
-    return named
+    if len(named) < len(listed):
+        raise ValueError("These results need labels. Pass a dictionary: {label: runs}.")
+    return dict(named)
+
+
+def _as_returns(returns: object) -> np.ndarray:
+    """Plain numbers as a (runs, episodes) array."""
+    try:
+        array = np.atleast_2d(np.asarray(returns, float))
+    except (TypeError, ValueError):
+        raise TypeError(
+            "Pass what train or sweep returned, or each episode's return for runs of equal length."
+        ) from None
+    if array.shape[1:] == (1,):  # a column, as a table with one run has it
+        array = array.T
+    if array.ndim != 2 or not array.size or not np.isfinite(array).all():
+        raise ValueError(
+            f"Returns must be finite, and (runs, episodes). The shape is {array.shape}."
+        )
+    return array
+
+
+def _means_up_to(returns: np.ndarray, ends: np.ndarray) -> Curves:
+    edges = np.union1d(0, ends)
+    return Curves(edges[1:], np.add.reduceat(returns, edges[:-1], axis=1) / np.diff(edges))
+
+
+def _curves_of(result: Runs | np.ndarray, returns: str, x: str) -> Curves:
+    if isinstance(result, Runs):
+        curves = by_episodes(result, returns)
+        return by_steps(result, curves) if x == "steps" else curves
+    if x == "steps":
+        raise ValueError(
+            'x="steps" needs the lengths of the episodes, which train\'s results have.'
+        )
+    episodes = result.shape[1]
+    points = min(episodes, MOST_POINTS)
+    return _means_up_to(result, np.arange(1, points + 1) * episodes // points)
 
 
 def by_episodes(runs: Runs, returns: str = "greedy") -> Curves:
@@ -48,15 +89,15 @@ def by_episodes(runs: Runs, returns: str = "greedy") -> Curves:
     if returns not in RETURNS:
         raise ValueError(f"There are no {returns!r} returns. {suggest(returns, RETURNS)}")
     if returns == "greedy":
+        if runs.unscored:
+            raise ValueError(f"There are no greedy returns to draw: {runs.unscored}")
         if not np.isfinite(runs.greedy_returns).all():
             raise ValueError(
                 "Some greedy policies never finish, so their return is infinite. Train with a "
                 "time limit, as in gym.make(..., max_episode_steps=200)."
             )
         return Curves(runs.checkpoints, runs.greedy_returns)
-    edges = np.union1d(0, runs.checkpoints)
-    sums = np.add.reduceat(runs.returns, edges[:-1], axis=1)
-    return Curves(edges[1:], sums / np.diff(edges))
+    return _means_up_to(runs.returns, runs.checkpoints)
 
 
 def by_steps(runs: Runs, curves: Curves) -> Curves:
@@ -84,7 +125,8 @@ def learning_curves(
     """The mean over runs, in a named band, under the exact optimum.
 
     Args:
-        runs: one result, several, a sweep, or a dictionary of results by label.
+        runs: one result, several, a sweep, or a dictionary of results by label. A result may
+            be a plain (runs, episodes) array, which is averaged down to 200 points.
         returns: "greedy" or "training".
         band: "ci", "sd", "half sd", "se", "range", "quartiles" or None. "iqm" draws the
             interquartile mean in its confidence interval.
@@ -95,25 +137,24 @@ def learning_curves(
         _check_option(band, BANDS)
     _check_option(x, ("episodes", "steps"))
     results = labelled(runs)
-    curves = {label: by_episodes(result, returns) for label, result in results.items()}
-    if x == "steps":
-        curves = {label: by_steps(result, curves[label]) for label, result in results.items()}
+    curves = {label: _curves_of(result, returns, x) for label, result in results.items()}
 
     ax = axes(ax)
     for label, colour in zip(curves, colours(curves), strict=True):
         draw_in_band(ax, *curves[label], colour, band=band, label=literal(label), singles=singles)
-    first, *others = results.values()
-    if all(_same_problem(first, other) for other in others):
-        gammas = {str(result.settings.get("gamma")) for result in results.values()}
-        common_gamma = first.settings.get("gamma") if len(gammas) == 1 else None
-        mark_optimum(ax, first.mdp, common_gamma)
+    trained = [result for result in results.values() if isinstance(result, Runs)]
+    if trained and all(_same_problem(trained[0], other) for other in trained[1:]):
+        gammas = {str(result.settings.get("gamma")) for result in trained}
+        common_gamma = trained[0].settings.get("gamma") if len(gammas) == 1 else None
+        mark_optimum(ax, trained[0].mdp, common_gamma)
 
-    ax.set(xlabel=x.title(), ylabel=RETURNS[returns])
+    ax.set(xlabel=x.title(), ylabel=RETURNS[returns] if len(trained) == len(results) else "Return")
     label_briefly(ax.xaxis)
     ax.locator_params("x", nbins=5)
-    run_counts = [len(result.seeds) for result in results.values()]
+    run_counts = [len(curve.returns) for curve in curves.values()]
     ax.set_title(caption(run_counts, band), loc="left", size=11)
-    legend_beside(ax)
+    if any(results) or trained:
+        legend_beside(ax)
     return ax
 
 

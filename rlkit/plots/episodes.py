@@ -2,13 +2,13 @@
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
-from rlkit import interface
+from rlkit._model import spaces
+from rlkit._model.environments import Env, Info, Observation
+from rlkit._model.policies import ByState, roll_out, shares_by_observation
+from rlkit._support.arguments import whole
 from rlkit._support.number_format import brief
-from rlkit.arguments import whole
-from rlkit.exact import as_probabilities
 from rlkit.plots.actions import action_names
 from rlkit.plots.notebook_output import compact, png_of, publish
 from rlkit.plots.rendering import for_display, picture_of
@@ -26,32 +26,32 @@ def frame(env: gym.Env, alt: str) -> None:
     publish(compact(image), alt, image.width)
 
 
-def animate(
-    env: interface.Env, policy: ArrayLike | None = None, seed: int = 0, steps: int = 60
-) -> None:
+def animate(env: Env, policy: ByState | None = None, seed: int = 0, steps: int = 60) -> None:
     """Show one episode, or its first `steps` steps, as an animation.
 
-    The policy is (S,) actions or (S, A) probabilities; with none, actions are random.
+    The policy gives each state an action, or each action's probability. It may be an array, a
+    dictionary or a function. With none, actions are random.
     """
     env = for_display(env)
     names = action_names(env)
-    rng = np.random.default_rng([seed, 1])
-    if policy is not None:
-        env = interface.numbered(env)
-        policy = as_probabilities(policy, *interface.table_shape(env))
     if whole("steps", steps) > MOST_STEPS:
         raise ValueError(f"An animation holds at most {MOST_STEPS} steps, got steps={steps}.")
-    state, _ = interface.checked_reset(env, seed)
-    frames, total, ending = [_captioned(env, "start")], 0.0, "still going"
-    for step in range(1, steps + 1):
-        action = rng.choice(len(names), p=None if policy is None else policy[state])
-        move = int(action + env.action_space.start)  # type: ignore[attr-defined]
-        state, reward, terminated, truncated, _ = interface.checked_step(env, move)
-        total += float(reward)
-        frames.append(_captioned(env, f"step {step}: {names[action]}, return {brief(total)}"))
-        if terminated or truncated:
-            ending = "terminated" if terminated else "truncated"
-            break
+    rng = np.random.default_rng([seed, 1])
+    first_action = spaces.numbering(env.action_space, "action").value_of(0)
+    shares_at = None if policy is None else shares_by_observation(policy, env)
+
+    def choose(observation: Observation, info: Info) -> int:
+        shares = shares_at(observation) if shares_at else None
+        return int(first_action + rng.choice(len(names), p=shares))
+
+    _, moves = roll_out(env, choose, steps, seed)
+    frames = [_captioned(env, "start")]
+    total = 0.0
+    for step, move in enumerate(moves, start=1):
+        total += move.reward
+        name = names[move.action - first_action]
+        frames.append(_captioned(env, f"step {step}: {name}, return {brief(total)}"))
+    ending = "terminated" if move.terminated else "truncated" if move.truncated else "still going"
     summary = f"{ending} after {step} steps, return {brief(total)}"
     last = _captioned(env, summary)
     publish(_animated_png(frames, last), f"Animation of an episode: {summary}", last.width)

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from rlkit import stats
 from rlkit.plots.style import axes, colours, legend_beside, literal
-from rlkit.stats.tasks import as_table
 
 Label = TypeVar("Label")
 Scores = ArrayLike | Mapping[str, ArrayLike]  # (runs,), (runs, tasks), or (runs,) for each task
@@ -24,14 +23,15 @@ def intervals(
     """
     tables = _tables(scores)
     ax = axes(ax, (7, 1.3 + 0.55 * len(scores)))
-    for y, (table, colour) in enumerate(zip(tables, colours(scores), strict=True)):
-        if table.shape[1] > 1:
-            value, low, high = stats.across_tasks(table, statistic)
+    for y, (tasks, colour) in enumerate(zip(tables, colours(scores), strict=True)):
+        if len(tasks) > 1:
+            value, low, high = stats.across_tasks(dict(enumerate(tasks)), statistic)
         else:
-            low, high = stats.interval(table, statistic)
-            value = (low + high) / 2  # a t interval is centred on its estimate
-            below_bar = np.full(len(table), y + 0.28)
-            ax.plot(table, below_bar, "o", color=colour, markersize=4, alpha=0.5)
+            (runs,) = tasks
+            low, high = stats.interval(runs, statistic)
+            value = stats.iqm(runs) if statistic.strip().lower() == "iqm" else stats.mean(runs)
+            below_bar = np.full(len(runs), y + 0.28)
+            ax.plot(runs, below_bar, "o", color=colour, markersize=4, alpha=0.5)
         ends = np.array([low, high])
         ax.plot(ends, [y, y], color=colour, linewidth=10, alpha=0.45, solid_capstyle="butt")
         ax.plot(value, y, "|", color=colour, markersize=18, markeredgewidth=3)
@@ -46,11 +46,11 @@ def profiles(scores: Mapping[Label, Scores], ax: Axes | None = None) -> Axes:
     """For each label's (runs, tasks) table, the share of runs that score above each threshold."""
     tables = _tables(scores)
     ax = axes(ax)
-    lowest = min(table.min() for table in tables)
-    highest = max(table.max() for table in tables)
+    lowest = min(runs.min() for tasks in tables for runs in tasks)
+    highest = max(runs.max() for tasks in tables for runs in tasks)
     thresholds = np.linspace(lowest, highest, 201)
-    for label, table, colour in zip(scores, tables, colours(scores), strict=True):
-        share, low, high = stats.profile(table, thresholds)
+    for label, tasks, colour in zip(scores, tables, colours(scores), strict=True):
+        share, low, high = stats.profile(dict(enumerate(tasks)), thresholds)
         ax.fill_between(thresholds, low, high, color=colour, alpha=0.2, linewidth=0)
         ax.plot(thresholds, share, color=colour, label=literal(label))
     ax.set(xlabel="Score", ylabel="Share of runs above it", ylim=(0, 1.03))
@@ -59,16 +59,16 @@ def profiles(scores: Mapping[Label, Scores], ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _tables(scores: Mapping[Label, Scores]) -> list[np.ndarray]:
-    """Each label's scores, checked and as a (runs, tasks) table."""
+def _tables(scores: Mapping[Label, Scores]) -> list[list[np.ndarray]]:
+    """Each label's scores, checked and as the runs on each task."""
     if not hasattr(scores, "items"):
         raise TypeError("Pass a dictionary that labels each set of scores: {'A': a, 'B': b}.")
-    return [as_table(runs, f"scores[{label!r}]") for label, runs in scores.items()]
+    return [stats.task_columns(runs, f"scores[{label!r}]") for label, runs in scores.items()]
 
 
-def _counts(tables: list[np.ndarray]) -> str:
+def _counts(tables: list[list[np.ndarray]]) -> str:
     """How much data a figure rests on, such as "10 runs on each of 4 tasks"."""
-    run_counts = sorted({len(table) for table in tables})
+    run_counts = sorted({len(runs) for tasks in tables for runs in tasks})
     runs = " or ".join(map(str, run_counts))
-    n_tasks = tables[0].shape[1]
+    n_tasks = len(tables[0])
     return f"{runs} runs on each of {n_tasks} tasks" if n_tasks > 1 else f"{runs} runs"

@@ -1,5 +1,8 @@
 """Values, policies and paths, drawn on the map of a grid world."""
 
+from contextlib import suppress
+from functools import partial
+
 import gymnasium as gym
 import numpy as np
 from gymnasium.envs.toy_text import CliffWalkingEnv, TaxiEnv
@@ -9,10 +12,12 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import Normalize, to_rgba
 from numpy.typing import ArrayLike
 
-from rlkit import interface
+from rlkit._model import environments, spaces
+from rlkit._model.environments import Env, NoModelError
+from rlkit._model.mdp import world_of
+from rlkit._model.policies import ByState, as_probabilities, as_values, roll_out
 from rlkit._support.number_format import with_minus
 from rlkit.algorithms import epsilon_greedy
-from rlkit.exact import as_probabilities
 from rlkit.plots.actions import action_names, direction
 from rlkit.plots.style import INK, axes, literal
 
@@ -36,19 +41,19 @@ def tiles_of(env: gym.Env) -> np.ndarray:
         return tiles
     tiles = np.array([list(row) for row in getattr(core, "desc", [])], "U1")
     if not tiles.size:
-        tiles = np.full(getattr(core, "shape", 0), ".")
-    if tiles.ndim != 2 or tiles.size != interface.table_shape(env)[0]:
+        tiles = np.full(getattr(core, "shape", spaces.grid_shape(env.observation_space)), ".")
+    if tiles.ndim != 2 or tiles.size != spaces.table_shape(env)[0]:
         raise ValueError(
             "To be drawn, an environment needs a state for each tile, numbered row by row, and "
-            "either a map, desc, or a shape = (rows, columns)."
+            "either a map, desc, or a shape = (rows, columns), or observations (row, column)."
         )
     return tiles
 
 
 def on_map(
-    env: interface.Env,
-    values: ArrayLike | None = None,
-    policy: ArrayLike | None = None,
+    env: Env,
+    values: ByState | None = None,
+    policy: ByState | None = None,
     *,
     title: str = "",
     passenger: str = "R",
@@ -59,13 +64,14 @@ def on_map(
     """Draw (S,) values as shades and numbers, and a policy as arrows.
 
     A policy is (S,) actions, or (S, A) probabilities or booleans; all that it may do is drawn.
+    Either may also be a dictionary or a function of the state. A NaN value leaves its tile blank.
     Taxi is shown for one passenger (R, G, Y, B or "taxi") and one destination.
 
     >>> on_map("FrozenLake-v1", best.V, best.optimal)  # doctest: +SKIP
     """
-    env = interface.make(env)
+    env = environments.make(env)
     tiles = tiles_of(env)
-    n_states, n_actions = interface.table_shape(env)
+    n_states, _ = spaces.table_shape(env)
     height, width = tiles.shape
     inches = min(0.8, 3.2 / height, 9 / width)  # the side of a tile in a figure of its own
     ax = axes(ax, (max(width * inches + 0.2, 3), height * inches + 0.45))
@@ -80,6 +86,8 @@ def on_map(
 
     side = _side_in_points(ax, height, width)
     live = ~np.isin(tiles.ravel(), list(FILLS))
+    if values is not None or policy is not None:
+        live &= _described(env)[states]
     rows, columns = np.divmod(np.arange(tiles.size), width)
     centres = np.column_stack([columns, rows]) + 0.5
     fills = np.array([to_rgba(FILLS.get(tile, FLOOR)) for tile in tiles.ravel()])
@@ -88,7 +96,8 @@ def on_map(
 
     with_numbers = values is not None and side > 20
     if values is not None:
-        shown = _checked_values(values, n_states)[states][live]
+        by_state = as_values(values, env.observation_space, states[live].tolist())
+        shown = _checked_values(by_state, n_states)[states][live]
         fills[live] = _shades(shown, limits)
         if with_numbers:
             below_arrows = 0 if policy is None else 0.31
@@ -103,7 +112,7 @@ def on_map(
     )
 
     if policy is not None:
-        chosen = _possible_actions(policy, n_states, n_actions)[states][live]
+        chosen = _possible_actions(policy, env, states[live].tolist())[states][live]
         above_numbers = 0.14 if with_numbers else 0
         length = 0.3 if with_numbers else 0.4
         tails = np.subtract(centres[live], (0, above_numbers))
@@ -133,12 +142,21 @@ def _checked_values(values: ArrayLike, n_states: int) -> np.ndarray:
     return np.asarray(values)
 
 
-def _possible_actions(policy: ArrayLike, n_states: int, n_actions: int) -> np.ndarray:
-    """(S, A) booleans: whether the policy may take each action."""
+def _possible_actions(policy: ByState, env: gym.Env, states: list[int]) -> np.ndarray:
+    """(S, A) booleans: whether the policy may take each action. A function is asked `states`."""
+    everything = np.ones(spaces.table_shape(env), bool)
     table = np.asarray(policy)
-    if table.dtype == bool and table.shape == (n_states, n_actions):
+    if table.dtype == bool and table.shape == everything.shape:
         return table
-    return as_probabilities(table, n_states, n_actions) > 0
+    return as_probabilities(policy, env.observation_space, everything, states) > 0
+
+
+def _described(env: gym.Env) -> np.ndarray:
+    """(S,) booleans: false where a model derived from `step` has never been, and knows no value."""
+    if not environments.plays_its_table(env):
+        with suppress(NoModelError):
+            return world_of(env).described
+    return np.ones(spaces.table_shape(env)[0], bool)
 
 
 def _shades(values: np.ndarray, limits: tuple[float, float] | None) -> np.ndarray:
@@ -146,7 +164,8 @@ def _shades(values: np.ndarray, limits: tuple[float, float] | None) -> np.ndarra
     finite = values[np.isfinite(values)].astype(float)
     low, high = limits or (finite.min(initial=np.inf), finite.max(initial=-np.inf))
     depth = Normalize(low, high, clip=True)(values) if low < high else 0
-    return np.asarray(colormaps["Blues"](0.03 + 0.5 * np.asarray(depth)))
+    shades = colormaps["Blues"](0.03 + 0.5 * np.asarray(depth))
+    return np.where(np.isnan(values)[:, None], to_rgba(FLOOR), shades)
 
 
 def _write(ax: Axes, x: float, y: float, text: str, size: float, colour: str | None = None) -> None:
@@ -170,6 +189,8 @@ def _draw_letters(ax: Axes, centres: np.ndarray, letters: np.ndarray, side: floa
 def _draw_numbers(ax: Axes, places: np.ndarray, values: np.ndarray, side: float) -> None:
     decimals = _decimals(values, side)
     for (x, y), value in zip(places, values, strict=True):
+        if np.isnan(value):
+            continue
         rounded = round(value, decimals) + 0.0  # adding 0.0 turns −0.0 into 0.0
         _write(ax, x, y, with_minus(f"{rounded:.{decimals}f}"), _type_size(side))
 
@@ -226,23 +247,21 @@ def _draw_walls_and_stops(ax: Axes, taxi: TaxiEnv) -> None:
         ax.text(column + 0.05, row + 0.05, name, va="top", size=10, color="#b3400a", weight="bold")
 
 
-def paths(
-    env: interface.Env, Q: ArrayLike, colour: str = INK, seed: int = 0, ax: Axes | None = None
-) -> Axes:
+def paths(env: Env, Q: ArrayLike, colour: str = INK, seed: int = 0, ax: Axes | None = None) -> Axes:
     """Draw one greedy episode for each of the (runs, S, A) tables, on a map from `on_map`."""
-    env = interface.private_copy(env)
+    env = spaces.numbered(environments.private_copy(env))
     ax = ax or on_map(env)
     _, width = tiles_of(env).shape
     rng = np.random.default_rng([seed, *colour.encode()])
+
+    def greedy_action(table: np.ndarray, state: int, info: object) -> int:
+        return epsilon_greedy(table[state], 0, rng)
+
     lines = []
     per_tile = 20 if isinstance(env.unwrapped, TaxiEnv) else 1
-    for table in np.reshape(Q, (-1, *interface.table_shape(env))):
-        states = [env.reset(seed=seed)[0]]
-        for _ in range(LONGEST_PATH):
-            state, _, terminated, truncated, _ = env.step(epsilon_greedy(table[states[-1]], 0, rng))
-            states.append(state)
-            if terminated or truncated:
-                break
+    for table in np.reshape(Q, (-1, *spaces.table_shape(env))):
+        start, moves = roll_out(env, partial(greedy_action, table), LONGEST_PATH, seed)
+        states = [start, *(move.observation for move in moves)]
         rows, columns = np.divmod(np.array(states) // per_tile, width)
         # A small offset for each run keeps equal paths from hiding each other.
         lines.append(np.column_stack([columns, rows]) + rng.uniform(0.25, 0.75, 2))

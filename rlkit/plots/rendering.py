@@ -4,18 +4,19 @@ import gymnasium as gym
 import numpy as np
 from PIL import Image, ImageDraw
 
-from rlkit import interface
+from rlkit._model import environments
+from rlkit._model.environments import Env
 from rlkit.plots.style import INK, font
 
 MARGIN = 12  # round a text, in pixels
 
 
-def for_display(env: interface.Env) -> gym.Env:
+def for_display(env: Env) -> gym.Env:
     """A copy of the environment that renders off screen."""
-    env = interface.make(env)
+    env = environments.make(env)
     for mode in "rgb_array", "ansi":
         if mode in env.metadata.get("render_modes", ()):
-            return interface.private_copy(env, mode)
+            return environments.private_copy(env, mode)
     raise ValueError(
         "This environment cannot be drawn. Give it a render method, and list 'rgb_array' or "
         "'ansi' in its metadata['render_modes']."

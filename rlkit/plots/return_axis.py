@@ -6,8 +6,9 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, SymmetricalLogLocator
 
 from rlkit import exact
+from rlkit._model import solving
+from rlkit._model.mdp import MDP
 from rlkit._support.number_format import brief
-from rlkit.mdp import MDP
 from rlkit.plots.style import INK
 
 
@@ -27,7 +28,7 @@ def mark_optimum(ax: Axes, mdp: MDP | None, gamma: object = None, fixed: bool = 
     low, high = _range_of_data(ax)
     if fixed:
         all_tied = np.zeros((mdp.n_states, mdp.n_actions))
-        at_random = exact.return_of(mdp, exact.greedy(all_tied))
+        at_random = solving.return_of(mdp, exact.greedy(all_tied, mdp.allowed))
         if np.isfinite(at_random):
             low = min(at_random, best - 1e-3)
 

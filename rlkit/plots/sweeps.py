@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from rlkit._support.number_format import with_minus
 from rlkit.plots.curves import RETURNS, Results, labelled, learning_curves
 from rlkit.plots.style import INK, axes, literal
-from rlkit.runs import SYMBOLS, Sweep, label_of
+from rlkit.results import SYMBOLS, Sweep, label_of
 
 MOST_PANELS = 36
 

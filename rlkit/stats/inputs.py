@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rlkit.arguments import fraction
+from rlkit._support.arguments import fraction
 
 Scores: TypeAlias = ArrayLike | Iterator[float]
 Floats: TypeAlias = NDArray[np.float64]

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from rlkit.arguments import suggest
+from rlkit._support.arguments import suggest
 from rlkit.stats import bootstrap, proportions
 from rlkit.stats.estimates import runs_cut, trim_of, trimmed_mean
 from rlkit.stats.inputs import (

@@ -6,7 +6,7 @@ import math
 import numpy as np
 import scipy
 
-from rlkit.arguments import fraction, number, whole
+from rlkit._support.arguments import fraction, number, whole
 from rlkit.stats.inputs import tail_chance
 
 MOST_RUNS = 10**9

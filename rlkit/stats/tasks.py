@@ -58,14 +58,6 @@ def task_columns(scores: TaskScores[Task], name: str = "scores") -> list[Floats]
     return columns
 
 
-def as_table(scores: TaskScores[Task], name: str = "scores") -> Floats:
-    """The checked scores as a (runs, tasks) table, for tasks with equally many runs."""
-    columns = task_columns(scores, name)
-    if len(set(_sizes(columns))) > 1:
-        raise ValueError(f"{name} needs the same number of runs on every task.")
-    return np.column_stack(columns)
-
-
 def across_tasks(
     scores: TaskScores[Task],
     statistic: str = "iqm",

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlkit import exact, interface
+from rlkit._model import environments, policies
+from rlkit._model.environments import Env
+from rlkit._model.mdp import MDP
 from rlkit._support.number_format import with_minus
-from rlkit.mdp import MDP
 from rlkit.plots.actions import action_names
 from rlkit.plots.maps import blank_map, on_map, tiles_of
 from rlkit.widgets.parts.canvas import Canvas, beside
@@ -22,7 +23,7 @@ FRACTIONS = {"⅓": 1 / 3, "¼": 1 / 4}
 
 def backups(
     sweep: Callable[..., np.ndarray],
-    env: interface.Env,
+    env: Env,
     policy: ArrayLike | None = None,
     gamma: float = 0.99,
 ) -> Panel:
@@ -30,7 +31,7 @@ def backups(
 
     >>> backups(two_array_sweep, "FrozenLake-v1", random_policy)  # doctest: +SKIP
     """
-    env = interface.private_copy(env)
+    env = environments.private_copy(env)
     mdp = MDP.from_env(env)
     names = action_names(env)
     height, width = tiles_of(env).shape
@@ -39,7 +40,7 @@ def backups(
     P = env.unwrapped.P  # type: ignore[attr-defined]
     chances = None
     if policy is not None:
-        chances = exact.as_probabilities(policy, mdp.n_states, mdp.n_actions)
+        chances = policies.as_probabilities(policy, env.observation_space, mdp.allowed)
 
     canvas = Canvas((min(3.2 * width / height, 4.16), 3.2))
     (ax,) = canvas.axes

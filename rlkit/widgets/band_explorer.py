@@ -6,7 +6,7 @@ from rlkit._support.number_format import brief
 from rlkit.plots.bands import BANDS, caption, draw_in_band
 from rlkit.plots.curves import by_episodes
 from rlkit.plots.style import INK, PALETTE, legend_beside
-from rlkit.runs import Runs
+from rlkit.results import Runs
 from rlkit.widgets.parts.controls import menu, slider
 from rlkit.widgets.parts.panel import Panel, View
 from rlkit.widgets.parts.populations import SAMPLE_SIZES, population_canvas

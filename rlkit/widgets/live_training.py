@@ -1,26 +1,49 @@
 """Training while a student waits at a slider."""
 
-from typing import Any
+from dataclasses import dataclass
 
-from rlkit import interface
-from rlkit.job import plan
-from rlkit.runs import Runs
-from rlkit.settings import Algorithm
-from rlkit.training import execute
+from rlkit._engine.execution import execute
+from rlkit._engine.job import Job, Problem
+from rlkit._engine.settings import Algorithm
+from rlkit._model.environments import Env, private_copy
+from rlkit.results import Runs
+from rlkit.training import job_for
 from rlkit.widgets.parts.latest_definition import latest
 
-SLOW_SEEDS, SLOW_EPISODES = 2, 200
+
+@dataclass(frozen=True)
+class Budget:
+    """The most that is trained in plain Python. None leaves the job's own number."""
+
+    seeds: int | None = 2
+    episodes: int | None = 200
+
+
+SMALL = Budget()
+
+
+def problem_of(env: Env) -> Problem:
+    """The environment as it is now, whatever happens to the caller's while the widget lives."""
+    return Problem(private_copy(env))
 
 
 def train_live(
-    algorithm: Algorithm, env: interface.Env, model: Any = None, /, **settings: Any
+    algorithm: Algorithm, problem: Problem, arguments: dict[str, object], budget: Budget = SMALL
 ) -> tuple[Runs, str]:
-    """Train the algorithm's latest version. If that is slow, do less, and return a note."""
-    job, note = plan(latest(algorithm), env, model, **settings), ""
-    if job.why_slow:
-        seeds, episodes = job.seeds[:SLOW_SEEDS], min(settings["episodes"], SLOW_EPISODES)
-        note = f"Only {len(seeds)} runs of {episodes} episodes, on the real environment. "
-        note += job.why_slow
-        less: Any = {"seeds": seeds, "episodes": episodes, "checkpoints": 5, "test_episodes": 5}
-        job = plan(job.algorithm, env, model, **settings | less)
-    return execute(job, quiet=True), note
+    """Train the algorithm's latest version. If that is slow, keep to the budget, and say so."""
+
+    def cut_down(job: Job) -> Job:
+        episodes = min(job.episodes, budget.episodes or job.episodes)
+        less = {"seeds": job.seeds[: budget.seeds], "episodes": episodes}
+        fewer_tests = {"checkpoints": 5, "test_episodes": 5}
+        chosen = fewer_tests | arguments | less
+        if episodes < job.episodes:
+            chosen |= fewer_tests
+        return job_for(job.algorithm, problem, chosen)
+
+    notes: list[str] = []
+    job = job_for(latest(algorithm), problem, arguments)
+    (runs,) = execute([job], say=notes.append, when_slow=cut_down, quiet=True)
+    if runs.returns.size < len(job.seeds) * job.episodes:
+        notes.insert(0, f"Only {len(runs.seeds)} runs of {runs.checkpoints[-1]:,} episodes.")
+    return runs, " ".join(notes)

@@ -8,11 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from rlkit import exact
+from rlkit._engine.job import Problem
+from rlkit._engine.settings import Algorithm
+from rlkit._model.mdp import MDP
 from rlkit.envs import GridWorld
-from rlkit.mdp import MDP
 from rlkit.plots.maps import blank_map, on_map
 from rlkit.plots.style import GHOST, INK, PALETTE
-from rlkit.settings import Algorithm
 from rlkit.widgets.live_training import train_live
 from rlkit.widgets.parts.canvas import Canvas
 from rlkit.widgets.parts.controls import slider
@@ -53,16 +54,17 @@ def maze(
     def draw(planning: int) -> View:
         world = GridWorld(rows_of(tiles), step_reward=0, goal_reward=1)
         env = gym.wrappers.TimeLimit(world, TIME_LIMIT)
-        mdp = MDP.from_env(env)
+        problem = Problem(env)
+        assert problem.world is not None
+        mdp = problem.world.mdp
         if not has_way(mdp):
             on_map(env, ax=left)
             cursor.draw()
             return View(canvas.take(), NO_WAY)
 
-        size = {"episodes": episodes, "seeds": seeds, "checkpoints": 1}
-        model = (mdp, "")
-        unplanned, _ = train_live(algorithm, env, model, planning=0, **size, **settings)
-        planned, note = train_live(algorithm, env, model, planning=planning, **size, **settings)
+        shared = settings | {"episodes": episodes, "seeds": seeds, "checkpoints": 1}
+        unplanned, _ = train_live(algorithm, problem, shared | {"planning": 0})
+        planned, note = train_live(algorithm, problem, shared | {"planning": planning})
         for runs, colour in (unplanned, GHOST), (planned, PALETTE[0]):
             mean_steps = runs.lengths.mean(axis=0)
             right.plot(1 + np.arange(len(mean_steps)), mean_steps, color=colour)

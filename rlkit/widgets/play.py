@@ -7,7 +7,8 @@ from functools import partial
 import gymnasium as gym
 import numpy as np
 
-from rlkit import interface
+from rlkit._model import environments
+from rlkit._model.environments import Env
 from rlkit._support.number_format import brief
 from rlkit.plots.actions import action_names, action_numbers, direction
 from rlkit.plots.rendering import for_display, picture_of
@@ -29,7 +30,7 @@ class Player:
         self.reset(seed)
 
     def reset(self, seed: int | None = None) -> None:
-        state, info = interface.checked_reset(self.env, seed)
+        state, info = environments.checked_reset(self.env, seed)
         self.episode += 1
         self.steps = 0
         self.total = 0.0
@@ -41,7 +42,7 @@ class Player:
         if self.over:
             self.reset()
             return
-        state, reward, terminated, truncated, info = interface.checked_step(self.env, action)
+        state, reward, terminated, truncated, info = environments.checked_step(self.env, action)
         self.steps += 1
         self.total += float(reward)
         self.over = terminated or truncated
@@ -51,7 +52,7 @@ class Player:
         self.lines = [f"env.step({action}), {name}, returned", *returned]
 
 
-def play(env: interface.Env, seed: int = 0) -> Panel:
+def play(env: Env, seed: int = 0) -> Panel:
     """Play any environment that has discrete actions and renders, and see what `step` returns.
 
     >>> play("FrozenLake-v1")  # doctest: +SKIP

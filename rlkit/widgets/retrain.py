@@ -1,59 +1,73 @@
-"""Sliders for α and ε that retrain one algorithm from many seeds."""
+"""Sliders that retrain one algorithm from many seeds."""
 
-from rlkit import interface
-from rlkit.job import model_of
+from rlkit._engine.settings import Algorithm, name_of
+from rlkit._model.environments import Env
 from rlkit.plots.bands import draw_in_band
 from rlkit.plots.curves import by_episodes
 from rlkit.plots.style import GHOST, colours
-from rlkit.runs import Runs
-from rlkit.settings import Algorithm, name_of
-from rlkit.widgets.live_training import train_live
-from rlkit.widgets.parts import alpha_epsilon
+from rlkit.results import SYMBOLS, Runs
+from rlkit.widgets.live_training import SMALL, Budget, problem_of, train_live
+from rlkit.widgets.parts import return_curves, setting_sliders
 from rlkit.widgets.parts.canvas import Canvas
 from rlkit.widgets.parts.panel import Panel, View
+
+EPISODES, SEEDS = 5_000, 10
 
 
 def retrain(
     algorithm: Algorithm,
-    env: interface.Env,
+    env: Env,
     *,
-    episodes: int = 5_000,
-    seeds: int = 10,
-    alpha: float = 0.1,
-    epsilon: float = 0.1,
+    episodes: int | None = None,
+    seeds: int | None = None,
+    sliders: setting_sliders.Wanted | None = None,
     **settings: object,
 ) -> Panel:
-    """Retrain from every seed whenever α or ε moves. The setting before stays as a grey line.
+    """Retrain from every seed whenever a slider moves. The setting before stays as a grey line.
+
+    Args:
+        episodes: by default 5,000, or 200 if the algorithm has to run in plain Python.
+        seeds: by default 10, or 2 in plain Python.
+        sliders: the settings that get one, by name or as `{"bonus": [0, 0.1, 1]}`. By default,
+            every number but `gamma` does.
+        settings: as for `train`. α and ε start at 0.1, and a schedule gets no slider.
 
     >>> retrain(sarsa, "Taxi-v4", gamma=0.99)  # doctest: +SKIP
     """
-    env = interface.private_copy(env)
-    model = model_of(env)
+    problem = problem_of(env)
     (colour,) = colours([name_of(algorithm)])
-    controls = alpha_epsilon.sliders(alpha, epsilon)
+    settings = setting_sliders.with_defaults(algorithm, settings)
+    controls = setting_sliders.sliders_for(settings, sliders)
+    budget = Budget(
+        seeds=SMALL.seeds if seeds is None else None,
+        episodes=SMALL.episodes if episodes is None else None,
+    )
+    settings["seeds"] = SEEDS if seeds is None else seeds
+    settings["episodes"] = EPISODES if episodes is None else episodes
     # An edit can make the function slow, and its runs fewer and shorter. They need other axes.
     canvas_by_size: dict[tuple[int, ...], Canvas] = {}
-    before: Runs | None = None
+    before: tuple[str, Runs] | None = None
 
     def draw(**chosen: float) -> View:
         nonlocal before
-        runs, note = train_live(
-            algorithm, env, model, episodes=episodes, seeds=seeds, **settings, **chosen
-        )
-        alpha_epsilon.pace_sliders(controls, runs)
+        runs, note = train_live(algorithm, problem, settings | chosen, budget)
+        setting_sliders.pace(controls.values(), runs)
         size = runs.returns.shape
         if size not in canvas_by_size:
             legend = {f"mean of {len(runs.seeds)} runs": colour, "setting before": GHOST}
-            canvas_by_size[size] = alpha_epsilon.background(runs, legend)
+            canvas_by_size[size] = return_curves.background(runs, legend)
         canvas = canvas_by_size[size]
 
-        text = alpha_epsilon.status(runs, note)
+        setting = setting_sliders.in_words(chosen)
+        text = return_curves.status(setting, runs, note)
         if before is not None:
-            text += f" Grey: {alpha_epsilon.setting_of(before)}."
-            for ax, kind in zip(canvas.axes, alpha_epsilon.KINDS, strict=True):
-                draw_in_band(ax, *by_episodes(before, kind), GHOST, band=None)
-        alpha_epsilon.draw_curves(canvas, [runs], [colour])
-        before = runs
+            old_setting, old_runs = before
+            text += f" Grey: {old_setting}."
+            for ax, kind in zip(canvas.axes, return_curves.kinds_of(old_runs), strict=False):
+                draw_in_band(ax, *by_episodes(old_runs, kind), GHOST, band=None)
+        return_curves.draw_curves(canvas, [runs], [colour])
+        before = setting, runs
         return View(canvas.take(), text)
 
-    return Panel("learning curves under sliders for α and ε", draw, controls)
+    names = " and ".join(SYMBOLS.get(name, name) for name in controls)
+    return Panel(f"learning curves under sliders for {names}", draw, controls)

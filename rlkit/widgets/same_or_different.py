@@ -7,7 +7,7 @@ import numpy as np
 from rlkit.plots.bands import caption, draw_in_band
 from rlkit.plots.curves import by_episodes
 from rlkit.plots.style import INK, PALETTE
-from rlkit.runs import Runs
+from rlkit.results import Runs
 from rlkit.widgets.parts.controls import slider
 from rlkit.widgets.parts.panel import Panel, View
 from rlkit.widgets.parts.populations import population_canvas

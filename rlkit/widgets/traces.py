@@ -4,17 +4,18 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
-from rlkit import exact, interface, plain
+from rlkit import exact
+from rlkit._engine.episode import Episode
+from rlkit._engine.settings import Algorithm
+from rlkit._model import seeding
 from rlkit.envs import GridWorld
 from rlkit.plots.maps import blank_map, on_map
-from rlkit.settings import Algorithm
 from rlkit.widgets.parts.canvas import Canvas
-from rlkit.widgets.parts.controls import slider
+from rlkit.widgets.parts.controls import LAMBDAS, slider
 from rlkit.widgets.parts.latest_definition import latest
 from rlkit.widgets.parts.panel import Panel, View
 
 STEP_COUNTS = (1, 2, 3, 5, 10, 20, 50)
-LAMBDAS = (0.0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1.0)
 
 
 def traces(with_n: Algorithm, with_lam: Algorithm, rows: Sequence[str]) -> Panel:
@@ -34,8 +35,8 @@ def traces(with_n: Algorithm, with_lam: Algorithm, rows: Sequence[str]) -> Panel
     def draw_walk(ax: Axes, algorithm: Algorithm, **setting: float) -> float:
         """Draw the values that one episode leaves behind, and return their sum."""
         Q = hint.copy()
-        env, rng = interface.seeded(world, 0)
-        episode = plain.Episode(env)
+        env, rng = seeding.seeded(world, 0)
+        episode = Episode(env)
         episode.play(latest(algorithm), Q, rng, alpha=1.0, epsilon=0.0, gamma=1.0, **setting)
         V = Q.max(axis=1)
         on_map(world, V, Q > 0.005, limits=(0, 1), ax=ax)

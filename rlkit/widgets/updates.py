@@ -8,12 +8,14 @@ from typing import SupportsFloat
 import gymnasium as gym
 import numpy as np
 
-from rlkit import interface, plain
+from rlkit._engine.episode import Episode, OutOfSteps
+from rlkit._engine.settings import Algorithm
+from rlkit._model import seeding, spaces
+from rlkit._model.environments import Env
 from rlkit._support.number_format import with_minus
 from rlkit.plots.actions import action_names
 from rlkit.plots.rendering import for_display, picture_of
-from rlkit.settings import Algorithm
-from rlkit.widgets.live_training import train_live
+from rlkit.widgets.live_training import problem_of, train_live
 from rlkit.widgets.parts.canvas import beside
 from rlkit.widgets.parts.controls import back_and_next, menu, slider
 from rlkit.widgets.parts.latest_definition import latest
@@ -81,29 +83,28 @@ class Watcher(gym.Wrapper):
         return next_state, reward, terminated, truncated, info
 
 
-def updates(
-    algorithm: Algorithm, env: interface.Env, *, alpha: float, epsilon: float, gamma: float
-) -> Panel:
+def updates(algorithm: Algorithm, env: Env, *, alpha: float, epsilon: float, gamma: float) -> Panel:
     """Step through the updates that a SARSA function makes, early or late in its training.
 
     >>> updates(sarsa, "Taxi-v4", alpha=0.1, epsilon=0.1, gamma=0.99)  # doctest: +SKIP
     """
     env = for_display(env)
+    problem = problem_of(env)
     names = action_names(env)
     settings = {"alpha": alpha, "epsilon": epsilon, "gamma": gamma}
 
     @cache
     def record(function: Algorithm, episodes: int) -> tuple[list[Step], str]:
         """The steps that follow so many episodes of training, and the note from `train_live`."""
-        Q = np.zeros(interface.table_shape(env))
+        Q = np.zeros(spaces.table_shape(env))
         note = ""
         if episodes:
-            runs, note = train_live(function, env, episodes=episodes, seeds=1, **settings)
+            runs, note = train_live(function, problem, {"episodes": episodes, **settings})
             Q = runs.Q[0]
-        real, rng = interface.seeded(env, 1)
+        real, rng = seeding.seeded(env, 1)
         watcher = Watcher(real, Q)
-        episode = plain.Episode(watcher, budget=STEPS + 1)
-        with suppress(plain.OutOfSteps):
+        episode = Episode(watcher, budget=STEPS + 1)
+        with suppress(OutOfSteps):
             while True:
                 episode.play(function, Q, rng, **settings)
                 watcher.read_update(next_action=None)

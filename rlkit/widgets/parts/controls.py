@@ -8,6 +8,7 @@ Control = SelectionSlider | Dropdown
 Action = Callable[[], object]  # what a button or a key does; its result is ignored
 
 GAMMAS = (0.0, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 1.0)
+LAMBDAS = (0.0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 1.0)
 
 
 def slider(name: str, values: Iterable[float], value: float) -> SelectionSlider:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rlkit import exact
-from rlkit.mdp import MDP
+from rlkit._model import solving
+from rlkit._model.mdp import MDP
 
 HOW_TO_EDIT = "Click a tile to change it. Then the arrow keys and Enter work too."
 NO_WAY = f"There is no way to the goal. {HOW_TO_EDIT}"
@@ -12,7 +12,7 @@ NO_WAY = f"There is no way to the goal. {HOW_TO_EDIT}"
 def has_way(mdp: MDP) -> bool:
     """Whether any reward can be reached from the start."""
     rewards = mdp.expected_reward.reshape(mdp.n_states, mdp.n_actions)
-    return bool((rewards[exact.reachable(mdp)] > 0).any())
+    return bool((rewards[solving.reachable(mdp)] > 0).any())
 
 
 def paint(tiles: np.ndarray, tile: tuple[int, int], letter: str, floor: str) -> None:

@@ -11,9 +11,9 @@ import ipywidgets
 import traitlets
 from PIL import Image
 
+from rlkit._engine.tracebacks import describe
 from rlkit.plots.notebook_output import compact, picture_output, png_of
 from rlkit.plots.style import FINER
-from rlkit.reading import describe
 from rlkit.widgets.parts.controls import Action, Control
 
 HERE = Path(__file__).parent

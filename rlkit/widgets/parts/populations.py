@@ -2,7 +2,7 @@
 
 from rlkit.plots.curves import RETURNS, by_episodes
 from rlkit.plots.return_axis import mark_optimum
-from rlkit.runs import Runs
+from rlkit.results import Runs
 from rlkit.widgets.parts.canvas import Canvas
 
 SAMPLE_SIZES = (2, 3, 5, 10, 20, 30, 50, 100, 200, 400)

@@ -1,0 +1,146 @@
+"""The few things that compiled code needs and Python cannot say."""
+
+import ctypes
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
+from numba.extending import intrinsic, overload_method, register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., object])
+Native = Any  # a value that exists only inside compiled code, such as a pointer
+Generate = Callable[[BaseContext, ir.IRBuilder, Signature, list[ir.Value]], ir.Value]
+Intrinsic = tuple[Signature, Generate]
+# What an `@overload` gives for some argument types: the code to compile, or None if it has none.
+Implementation = Callable[..., object] | None
+INLINE = {"forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def inline(function: Function) -> Function:
+    """Let compiled code call this function, at no cost."""
+    return register_jitable(**INLINE)(function)
+
+
+# The identity of a thread whose compiled loops are to raise, or 0.
+_INTERRUPTED = ctypes.c_ulong(0)
+_INTERRUPTING = threading.Lock()
+_THREAD_ID = ctypes.cast(ctypes.pythonapi.PyThread_get_thread_ident, ctypes.c_void_p)
+binding.add_symbol("rlkit_interrupted", ctypes.addressof(_INTERRUPTED))
+binding.add_symbol("rlkit_thread_id", _THREAD_ID.value)
+
+
+@contextmanager
+def interrupting(thread: int) -> Iterator[None]:
+    """For as long as this lasts, compiled loops in that thread raise `InterruptedError`."""
+    with _INTERRUPTING:
+        _INTERRUPTED.value = thread
+        try:
+            yield
+        finally:
+            _INTERRUPTED.value = 0
+
+
+@intrinsic
+def poll(typing: Context) -> Intrinsic:
+    """Raise `InterruptedError` if this thread is being interrupted."""
+
+    def generate(context: BaseContext, builder: ir.IRBuilder, *_: object) -> ir.Value:
+        module, size = builder.module, ctypes.sizeof(_INTERRUPTED)
+        word = ir.IntType(8 * size)
+        name = "rlkit_interrupted"
+        flag = module.globals.get(name) or ir.GlobalVariable(module, word, name)
+        target = builder.load_atomic(flag, "monotonic", size)
+        with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, target)):
+            kind = ir.FunctionType(word, [])
+            thread_id = cgutils.get_or_insert_function(module, kind, "rlkit_thread_id")
+            for harmless in "nounwind", "readnone", "cold":
+                thread_id.attributes.add(harmless)
+            with builder.if_then(builder.icmp_unsigned("==", target, builder.call(thread_id, []))):
+                context.call_conv.return_user_exc(builder, InterruptedError, ())
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
+@intrinsic
+def borrow(typing: Context, kind: types.Type) -> Intrinsic:
+    """An array, or a tuple's arrays, with no owner. A view such as `Q[s]` then counts nothing."""
+
+    def disown(
+        context: BaseContext, builder: ir.IRBuilder, kind: types.Type, value: ir.Value
+    ) -> ir.Value:
+        if isinstance(kind, types.Array):
+            view = context.make_array(kind)(context, builder, value)
+            view.meminfo = cgutils.get_null_value(view.meminfo.type)
+            return view._getvalue()
+        for i, member in enumerate(kind if isinstance(kind, types.BaseTuple) else ()):
+            part = disown(context, builder, member, builder.extract_value(value, i))
+            value = builder.insert_value(value, part, i)
+        return value
+
+    return kind(kind), lambda context, builder, _, args: disown(context, builder, kind, args[0])
+
+
+@intrinsic
+def with_width(typing: Context, table: types.Array, width: types.Integer) -> Intrinsic:
+    """The same table, told its row length. As a constant, that unrolls loops over the actions."""
+
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: list[ir.Value]
+    ) -> ir.Value:
+        array, length = args
+        view = context.make_array(table)(context, builder, array)
+        view.shape = builder.insert_value(view.shape, length, 1)
+        view.itemsize = length.type(8)
+        row_bytes = builder.mul(length, view.itemsize)
+        view.strides = cgutils.pack_array(builder, [row_bytes, view.itemsize])
+        context.nrt.incref(builder, table, view._getvalue())
+        return view._getvalue()
+
+    return table(table, types.int64), generate
+
+
+@intrinsic
+def scratch(typing: Context, kind: types.NumberClass) -> Intrinsic:
+    """A pointer to six numbers on the stack, which the optimiser can keep in registers."""
+
+    def generate(context: BaseContext, builder: ir.IRBuilder, *_: object) -> ir.Value:
+        return cgutils.alloca_once(builder, context.get_data_type(kind.dtype), size=6)
+
+    return types.CPointer(kind.dtype)(kind), generate
+
+
+@intrinsic
+def no_array(typing: Context) -> Intrinsic:
+    """An empty array of integers that takes no allocation."""
+    kind = types.int64[::1]
+    return kind(), lambda context, *_: context.get_constant_null(kind)
+
+
+def method(owner: type, name: str) -> Callable[[Callable[..., Implementation]], object]:
+    """Add a method to a named tuple. The decorated function picks its code by argument type."""
+
+    def register(pick: Callable[..., Implementation]) -> object:
+        def if_owner(self: types.Type, *args: types.Type, **kwargs: types.Type) -> Implementation:
+            return pick(self, *args, **kwargs) if is_a(self, owner) else None
+
+        if_owner.__wrapped__ = pick  # type: ignore[attr-defined]
+        add = overload_method(types.BaseNamedTuple, name, strict=False, jit_options=INLINE)
+        return add(if_owner)
+
+    return register
+
+
+def is_a(kind: types.Type, named_tuple: type) -> bool:
+    return getattr(kind, "instance_class", None) is named_tuple
+
+
+def is_absent(argument: types.Type | None) -> bool:
+    """Whether an optional argument was left out, or given as None."""
+    return argument is None or isinstance(argument, types.NoneType | types.Omitted)

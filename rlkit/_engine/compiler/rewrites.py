@@ -1,0 +1,227 @@
+"""Changes to a function's code before Numba types it.
+
+They compile its helpers, swap NumPy's idioms for short loops, give lists their Python meaning,
+and make every loop interruptible.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from types import FunctionType, ModuleType
+
+import numpy as np
+from numba import types
+from numba.core import ir, ir_utils
+from numba.core.analysis import compute_cfg_from_blocks, compute_use_defs
+from numba.core.controlflow import CFGraph
+from numba.extending import overload
+from numba.np.ufunc.dufunc import DUFunc
+
+from rlkit._engine.compiler import numpy_idioms
+from rlkit._engine.compiler.checked_arithmetic import require
+from rlkit._engine.compiler.intrinsics import Implementation, poll
+from rlkit._engine.compiler.refusals import Refusal
+from rlkit._engine.compiler.simulator import mask_in
+from rlkit._engine.dependencies import as_helper
+
+
+def frozen(value: object) -> object:
+    """A constant with tuples for lists, which Numba cannot hold as constants."""
+    return tuple(map(frozen, value)) if type(value) in (list, tuple) else value  # type: ignore[call-overload]
+
+
+def as_floats(values: list[int]) -> list[float]:
+    return [float(value) for value in values]
+
+
+@overload(as_floats, strict=False)
+def _as_floats(values: types.Type) -> Implementation:
+    return as_floats if isinstance(values, types.List) else None
+
+
+def _is(value: object, op: str) -> bool:
+    return isinstance(value, ir.Expr) and value.op == op
+
+
+def _is_call(value: ir.Expr, n_args: int) -> bool:
+    return _is(value, "call") and len(value.args) == n_args and not (value.kws or value.vararg)
+
+
+def _fresh(block: ir.Block) -> ir.Var:
+    return ir.Var(block.scope, ir_utils.mk_unique_var("$rlkit"), block.loc)
+
+
+def _insert_before(block: ir.Block, statement: ir.Stmt, value: object) -> ir.Assign:
+    """Assign a value to a new variable, just before the statement."""
+    place = next(i for i, other in enumerate(block.body) if other is statement)
+    block.body.insert(place, ir.Assign(value, _fresh(block), statement.loc))
+    return block.body[place]
+
+
+def _make_call(block: ir.Block, statement: ir.Assign, function: object, *args: ir.Var) -> None:
+    """Make the statement assign `function(*args)`."""
+    name = _insert_before(block, statement, ir.Global("rlkit", function, statement.loc)).target
+    statement.value = ir.Expr.call(name, list(args), (), statement.loc)
+
+
+def _call_before(block: ir.Block, statement: ir.Stmt, function: object, *args: ir.Var) -> None:
+    call = _insert_before(block, statement, ir.Const(None, statement.loc))
+    _make_call(block, call, function, *args)
+
+
+@dataclass
+class Rewriter:
+    """`float_lists` are the variables whose lists are to hold floats, though they start with 0."""
+
+    code: ir.FunctionIR
+    compile_helper: Callable[[FunctionType], object]
+    mask_key: str | None
+    float_lists: Collection[str]
+
+    def rewrite(self) -> None:
+        blocks = self.code.blocks
+        self.code._definitions = ir_utils.build_definitions(blocks)
+        graph = compute_cfg_from_blocks(blocks)
+        assignments = [(b, x) for b in blocks.values() for x in b.find_insts(ir.Assign)]
+        for _, statement in assignments:
+            self._fuse_choice(statement, assignments)
+        for block, statement in assignments:
+            self._substitute(block, statement)
+            if statement.target.unversioned_name in self.float_lists:
+                self._hold_floats(block, statement)
+        for label in graph.loops():
+            _call_before(blocks[label], blocks[label].body[0], poll)
+        self._guard_unassigned(graph)
+        self.code._definitions = ir_utils.build_definitions(blocks)
+
+    def _definition(self, value: object) -> ir.Expr:
+        return ir_utils.guard(ir_utils.get_definition, self.code, value)
+
+    def _constant(self, value: object) -> object:
+        """What a constant, a global or an attribute of a module stands for, or else None."""
+        origin = self._definition(value)
+        if isinstance(origin, ir.Global | ir.FreeVar | ir.Const):
+            return origin.value
+        if _is(origin, "getattr") and isinstance(
+            module := self._constant(origin.value), ModuleType
+        ):
+            return getattr(module, origin.attr, None)
+        return None
+
+    def _is_mask_key(self, variable: ir.Var | None) -> bool:
+        key = self._constant(variable)
+        return isinstance(key, str) and key == self.mask_key
+
+    def _substitute(self, block: ir.Block, statement: ir.Assign) -> None:
+        value = statement.value
+        constant = None if isinstance(value, ir.Var | ir.Const) else self._constant(value)
+        if constant is print:
+            raise Refusal("prints", value.loc)
+        if isinstance(constant, DUFunc):  # an edit to it could not be noticed
+            raise Refusal("calls a numba.vectorize function", value.loc)
+        if helper := as_helper(constant):
+            statement.value = ir.Global(helper.__name__, self.compile_helper(helper), value.loc)
+        elif isinstance(constant, list | tuple):
+            statement.value = ir.Global("frozen", frozen(constant), value.loc)
+        elif _is(value, "getitem") or _is(value, "static_getitem"):
+            if self._is_mask_key(value.index if value.op == "getitem" else value.index_var):
+                _make_call(block, statement, mask_in, value.value)
+            elif value.value.unversioned_name == "info" and isinstance(value.index, str):
+                raise Refusal("reads info, of which compiled code has only the mask", value.loc)
+        elif _is(value, "call"):
+            self._substitute_call(block, statement)
+
+    def _substitute_call(self, block: ir.Block, statement: ir.Assign) -> None:
+        call = statement.value
+        callee = self._definition(call.func)
+        method = callee.attr if _is(callee, "getattr") else None
+        if method == "get" and _is_call(call, 1) and self._is_mask_key(call.args[0]):
+            _make_call(block, statement, mask_in, callee.value)
+            callee.op, callee._kws = "cast", {"value": callee.value}  # info has no `get` to look up
+        elif method in numpy_idioms.METHODS and _is_call(call, 0):
+            _make_call(block, statement, numpy_idioms.METHODS[method], callee.value)
+        elif _is_call(call, 1):
+            for slow, fast in numpy_idioms.FUNCTIONS.items():
+                if self._constant(call.func) is slow:
+                    _make_call(block, statement, fast, call.args[0])
+
+    def _hold_floats(self, block: ir.Block, statement: ir.Assign) -> None:
+        """Convert a list where it is made. One that has another name too cannot be copied."""
+        value = statement.value
+        made_here = isinstance(value, ir.Expr) and value.op in ("binop", "build_list")
+        if isinstance(value, ir.Var):  # as a comprehension's result is
+            made_here = self._is_new_list(value)
+        if made_here:
+            made = _insert_before(block, statement, value)
+            _make_call(block, statement, as_floats, made.target)
+
+    def _is_new_list(self, variable: ir.Var) -> bool:
+        """Whether a list was just built, and has passed through no variable of the student's."""
+        value: object = variable
+        while isinstance(value, ir.Var):
+            definitions = self.code._definitions[value.name]
+            if len(definitions) != 1 or ("$" not in value.name and "_v" not in value.name):
+                return False
+            (value,) = definitions
+        return _is(value, "build_list") or _is(value, "binop")
+
+    def _fuse_choice(
+        self, statement: ir.Assign, everything: list[tuple[ir.Block, ir.Assign]]
+    ) -> None:
+        """Let `rng.choice(np.flatnonzero(a == b))` do without arrays that nothing else uses."""
+        if not _is_call(statement.value, 1):
+            return
+        choice = self._definition(statement.value.func)
+        (options,) = statement.value.args
+        chain = [self._definition(options)]
+        finders: list[object] = [np.flatnonzero]
+        if _is(chain[0], "static_getitem") and chain[0].index == 0:
+            chain.append(self._definition(chain[0].value))
+            finders = [np.where, np.nonzero]
+        if not (_is(choice, "getattr") and choice.attr == "choice" and _is_call(chain[-1], 1)):
+            return
+        if not any(self._constant(chain[-1].func) is finder for finder in finders):
+            return
+        (flags,) = chain[-1].args
+        test = self._definition(flags)
+        statements = (x for block in self.code.blocks.values() for x in block.body)
+        uses = Counter(variable.name for x in statements for variable in x.list_vars())
+        compares = _is(test, "binop") and test.fn in numpy_idioms.PLACES_WHERE
+        if compares and uses[flags.name] == 2 and self.code._definitions[flags.name] == [test]:
+            chain.append(test)
+        elif len(chain) > 1:
+            return
+        links = [(block, x) for part in chain for block, x in everything if x.value is part]
+        private = all(uses[x.target.name] == 2 for _, x in links)  # assigned once, and read once
+        if len(links) == len(chain) and private and links[0][1].target.name == options.name:
+            *passing, (block, source) = links
+            if chain[-1] is test:
+                _make_call(block, source, numpy_idioms.PLACES_WHERE[test.fn], test.lhs, test.rhs)
+            else:
+                _make_call(block, source, numpy_idioms.nonzero_places, flags)
+            for _, link in passing:
+                link.value = source.target
+
+    def _guard_unassigned(self, graph: CFGraph) -> None:
+        """Give each variable that might be read before it is assigned a flag, and check that."""
+        blocks = self.code.blocks
+        use = compute_use_defs(blocks)
+        needed = dict(use.usemap)  # by block: what it or a later one reads without assigning it
+        before = None
+        while needed != before:
+            before = dict(needed)
+            for label in blocks:
+                later = set().union(*(needed[after] for after, _ in graph.successors(label)))
+                needed[label] = needed[label] | (later - use.defmap[label])
+        entry = blocks[min(blocks)]
+        for name in sorted(needed[min(blocks)]):
+            flag = _fresh(entry)
+            for block in blocks.values():
+                for place, statement in reversed(list(enumerate(block.body))):
+                    writes = isinstance(statement, ir.Assign) and statement.target.name == name
+                    if writes:
+                        assigned = ir.Assign(ir.Const(True, flag.loc), flag, flag.loc)
+                        block.body.insert(place + 1, assigned)
+                    if sum(variable.name == name for variable in statement.list_vars()) > writes:
+                        _call_before(block, statement, require, flag)
+            entry.prepend(ir.Assign(ir.Const(False, flag.loc), flag, flag.loc))

@@ -1,0 +1,268 @@
+"""What a compiled algorithm sees as `env`: Gymnasium's methods, with the real environment's draws.
+
+`Simulator` is a named tuple to which `method` adds `reset` and `step`. They keep the episode's
+books, and leave the world itself to `begin` and `move`, which have one version for each kind of
+world: a `Table`, or a `DrawGraph`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import int64, types, uint64
+from numba.extending import overload
+from numba.types import Type
+
+from rlkit._engine.compiler import rng
+from rlkit._engine.compiler.intrinsics import (
+    INLINE,
+    Implementation,
+    Native,
+    inline,
+    is_a,
+    is_absent,
+    method,
+)
+from rlkit._engine.compiler.refusals import CannotCompile
+from rlkit._engine.episode import ENDLESS, LONGEST_EPISODE, EndlessEpisodeError
+from rlkit._model.branching import Kind
+from rlkit._model.draw_graph import DrawGraph
+from rlkit._model.mdp import MDP, World
+
+STATE, LENGTH, LONGEST = range(3)  # the entries of `Simulator.now_`; LONGEST is 0 between episodes
+UNIFORM, BOUNDED = int(Kind.UNIFORM), int(Kind.BOUNDED)
+
+
+class Table(NamedTuple):
+    """An `MDP`, played with one uniform number for each reset and step, as toy-text does.
+
+    The episode starts in the first of `starts` whose `upto` is above the number, and `guide` says
+    where to begin looking. `certain` is whether every row has one outcome.
+    """
+
+    first: np.ndarray
+    probability: np.ndarray
+    next_state: np.ndarray
+    reward: np.ndarray
+    terminated: np.ndarray
+    starts: np.ndarray
+    upto: np.ndarray
+    guide: np.ndarray
+    certain: bool
+
+
+class MaskTable(NamedTuple):
+    """`Masks.arrays` and `Masks.index`."""
+
+    arrays: np.ndarray
+    index_: np.ndarray
+
+
+class Rules(NamedTuple):
+    """A world, and how its episodes are cut. `limit` is −1 if there is none."""
+
+    world: Table | DrawGraph
+    masks: MaskTable | None
+    limit: int
+    longest: int
+    flags_last_step: bool
+
+
+class Info(NamedTuple):
+    """Stands for `info`. All that can be done with it is `mask_in`."""
+
+    masks_: MaskTable | None
+    state_: int
+    terminated_: bool
+
+
+class Space(NamedTuple):
+    n: int
+    sampler_: Native
+
+
+class Simulator(NamedTuple):
+    observation_space: Space
+    action_space: Space
+    rules_: Rules
+    chance_: Native
+    now_: Native
+    total_: Native
+
+
+def rules_of(world: World, with_masks: bool) -> Rules:
+    """A model as the simulator reads it."""
+    if world.graph is None and world.cuts_early:
+        raise CannotCompile("the environment truncates by state, with draws that cannot be copied")
+    masks = None
+    if with_masks and world.masks:
+        if world.masks.arrays is None:
+            raise CannotCompile(f"info[{world.mask_key!r}] is no NumPy array of a flag per action")
+        masks = MaskTable(world.masks.arrays, world.masks.index)
+    limit = world.mdp.time_limit
+    played = world.graph or _table_of(world.mdp)
+    return Rules(played, masks, limit or -1, limit or LONGEST_EPISODE, world.flags_last_step)
+
+
+def _table_of(mdp: MDP) -> Table:
+    starts = np.flatnonzero(mdp.start)
+    upto = np.cumsum(mdp.start[starts])
+    upto[-1] = np.inf
+    slots = 8 << len(starts).bit_length()
+    guide = np.searchsorted(upto, np.arange(slots) / slots, side="right")
+    certain = len(mdp.probability) == len(mdp.first) - 1
+    return Table(*mdp.table, starts.astype(np.uint32), upto, guide.astype(np.uint32), certain)
+
+
+def begin(world: Table | DrawGraph, env: Simulator) -> int:
+    """The state in which an episode starts."""
+    raise NotImplementedError
+
+
+def move(world: Table | DrawGraph, env: Simulator, row: int) -> tuple[int, float, bool, bool]:
+    """The next state, the reward, and the two flags, apart from the time limit."""
+    raise NotImplementedError
+
+
+@overload(begin, jit_options=INLINE, strict=False)
+def _begin(world: Type, env: Type) -> Implementation:
+    def in_table(world: Table, env: Simulator) -> int:
+        u = rng.uniform(env.chance_)
+        i = uint64(world.guide[uint64(int64(u * len(world.guide)))])
+        while world.upto[i] <= u:
+            i += uint64(1)
+        return int64(world.starts[i])
+
+    def in_graph(world: DrawGraph, env: Simulator) -> int:
+        node = env.observation_space.n * env.action_space.n
+        return int64(world.next_state[_walk(world, env, node)])
+
+    return in_table if is_a(world, Table) else in_graph
+
+
+@overload(move, jit_options=INLINE, strict=False)
+def _move(world: Type, env: Type, row: Type) -> Implementation:
+    def in_table(world: Table, env: Simulator, row: int) -> tuple[int, float, bool, bool]:
+        u = rng.uniform(env.chance_)
+        i = uint64(row)
+        if not world.certain:
+            i = uint64(world.first[uint64(row)])
+            so_far = 0.0
+            for j in range(i, uint64(world.first[uint64(row + 1)]) - uint64(1)):
+                so_far += world.probability[j]
+                i += uint64(so_far <= u)
+        return int64(world.next_state[i]), world.reward[i], world.terminated[i], False
+
+    def in_graph(world: DrawGraph, env: Simulator, row: int) -> tuple[int, float, bool, bool]:
+        i = _walk(world, env, row)
+        return int64(world.next_state[i]), world.reward[i], world.terminated[i], world.truncated[i]
+
+    return in_table if is_a(world, Table) else in_graph
+
+
+@inline
+def _walk(graph: DrawGraph, env: Simulator, start: int) -> int:
+    """Make the draws that follow a node, and return the edge that holds the outcome."""
+    node = uint64(start)
+    while True:
+        edge = uint64(graph.first[node])
+        count = int64(graph.first[node + uint64(1)]) - int64(edge)
+        if not count:
+            raise RuntimeError("no such step")
+        if graph.kind[node]:
+            words = env.action_space.sampler_ if graph.stream[node] else env.chance_
+            edge += uint64(_pick(graph, graph.kind[node], edge, count, words))
+        node = uint64(graph.then[edge])
+        if not node:
+            return edge
+
+
+@inline
+def _pick(graph: DrawGraph, kind: int, edge: int, count: int, words: Native) -> int:
+    if kind != UNIFORM:
+        return rng.bounded(words, count) if kind == BOUNDED else rng.masked(words, count)
+    u = rng.uniform(words)
+    passed = 0
+    while count > 1:  # a binary search without branches, which could not be predicted
+        half = count >> 1
+        passed += half * (graph.upto[edge + uint64(passed + half - 1)] <= u)
+        count -= half
+    return passed
+
+
+@method(Simulator, "reset")
+def _reset(self: Type) -> Implementation:
+    def reset(self: Simulator) -> tuple[int, Info]:
+        rules, now = self.rules_, self.now_
+        if now[LENGTH]:
+            raise RuntimeError("a second episode")
+        state = begin(rules.world, self)
+        now[STATE] = state
+        now[LONGEST] = rules.longest
+        return state, Info(rules.masks, state, False)
+
+    return reset
+
+
+@method(Simulator, "step")
+def _step(self: Type, action: Type) -> Implementation:
+    def step(self: Simulator, action: int) -> tuple[int, float, bool, bool, Info]:
+        rules, now = self.rules_, self.now_
+        if now[LENGTH] >= now[LONGEST] or not 0 <= action < self.action_space.n:
+            if now[LONGEST] and rules.limit < 0 and now[LENGTH] == LONGEST_EPISODE:
+                raise EndlessEpisodeError(ENDLESS)
+            raise RuntimeError("no such step")
+        row = now[STATE] * self.action_space.n + action
+        state, reward, terminated, truncated = move(rules.world, self, row)
+        now[STATE] = state
+        now[LENGTH] += 1
+        self.total_[0] += reward
+        if terminated or truncated:
+            now[LONGEST] = 0
+        if now[LENGTH] == rules.limit:
+            truncated = rules.flags_last_step or not terminated
+        return state, reward, terminated, truncated, Info(rules.masks, state, terminated)
+
+    return step if isinstance(action, types.Integer) else None
+
+
+def mask_in(info: Info) -> np.ndarray:
+    """What `info["action_mask"]` is rewritten to."""
+    raise NotImplementedError
+
+
+@overload(mask_in, jit_options=INLINE, strict=False)
+def _mask_in(info: Type) -> Implementation:
+    def mask(info: Info) -> np.ndarray:
+        masks = info.masks_
+        assert masks is not None
+        number = masks.index_[int64(info.terminated_), info.state_]
+        if number < 0:
+            raise KeyError("no mask")
+        return masks.arrays[number]
+
+    return mask if is_a(info, Info) and not is_absent(info[0]) else None
+
+
+@method(Space, "sample")
+def _sample(self: Type, mask: Type = None) -> Implementation:
+    def among(self: Space, mask: np.ndarray) -> int:
+        count = 0
+        for flag in mask:
+            count += flag
+            if not 0 <= flag <= 1 or len(mask) != self.n:
+                raise ValueError("no mask")
+        skip = rng.bounded(self.sampler_, count) if count else -1
+        for action in range(self.n):
+            skip -= mask[action]
+            if skip < 0:
+                break
+        return action
+
+    if is_absent(self[1]):  # the observation space
+        return None
+    if is_absent(mask):
+        return lambda self, mask=None: rng.bounded(self.sampler_, self.n)
+    if isinstance(mask, types.Array) and mask.ndim == 1 and mask.dtype == types.int8:
+        sample = inline(among)
+        return lambda self, mask=None: sample(self, mask)
+    return None

@@ -1,0 +1,115 @@
+"""One episode in plain Python, with errors that name a learner's usual mistakes."""
+
+import math
+import re
+
+import gymnasium as gym
+import numpy as np
+
+from rlkit._engine.settings import Algorithm
+from rlkit._model import environments, spaces
+from rlkit._model.environments import Info, StepResult
+
+LONGEST_EPISODE = 1_000_000
+ENDLESS = (
+    f"An episode has not ended after {LONGEST_EPISODE:,} steps. Give the environment a time "
+    "limit, as in gym.make(..., max_episode_steps=200)."
+)
+STEP_FORM = "next_state, reward, terminated, truncated, info = env.step(action)"
+
+
+class EndlessEpisodeError(RuntimeError):
+    """An episode without a time limit went on for `LONGEST_EPISODE` steps."""
+
+
+class OutOfSteps(BaseException):
+    """The budget is spent. It is no `Exception`, so an algorithm cannot catch it by accident."""
+
+
+class Episode(gym.Wrapper):
+    """Adds up one episode's rewards and steps, and holds the algorithm to playing just one.
+
+    `budget` is the steps allowed over all episodes, and `allowed` the (S, A) actions.
+    """
+
+    def __init__(
+        self, env: gym.Env, budget: float = math.inf, allowed: np.ndarray | None = None
+    ) -> None:
+        super().__init__(env)
+        self.n_states, self.n_actions = spaces.table_shape(env)
+        self.longest = max(environments.time_limit(env) or 0, LONGEST_EPISODE)
+        self.budget = budget
+        self.allowed = allowed
+        self.state = 0
+        self.total = 0.0
+        self.length = 0
+        self.running = False
+
+    def play(self, algorithm: Algorithm, Q: object, rng: object, **named: object) -> None:
+        """Have the algorithm play one episode."""
+        self.total = 0.0
+        self.length = 0
+        self.running = False
+        try:
+            algorithm(self, Q, rng, **named)
+        except (IndexError, TypeError, ValueError) as error:
+            bad_index = re.search("only integers|indices must|unhashable|inhomog", str(error))
+            if "too many values to unpack (expected 4" in str(error):
+                error.args = (f"{error}. step returns five values. Write: {STEP_FORM}",)
+            elif bad_index and not self.length:
+                error.args = (f"{error}. reset returns a pair. Write: state, info = env.reset()",)
+            raise
+        if not self.length:
+            raise RuntimeError("The algorithm returned without a step. It must play an episode.")
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[int, Info]:
+        if seed is not None:
+            raise ValueError("That would start every episode alike. Call env.reset() with no seed.")
+        if self.length:
+            raise RuntimeError(
+                "The algorithm called reset for a second episode. It must play one episode and "
+                "return; train calls it again for the next."
+            )
+        state, info = environments.checked_reset(self.env, options=options)
+        self.running = True
+        return self._entered(state), info
+
+    def step(self, action: int) -> StepResult:
+        plain = type(action) is int and 0 <= action < self.n_actions and self.allowed is None
+        if not (plain and self.running and self.length < self.longest and self.budget > 0):
+            self._check_step(action)
+        state, reward, terminated, truncated, info = environments.checked_step(self.env, action)
+        self.total += float(reward)
+        self.length += 1
+        self.budget -= 1
+        self.running = not (terminated or truncated)
+        return self._entered(state), reward, terminated, truncated, info
+
+    def _check_step(self, action: object) -> None:
+        if not self.running:
+            raise RuntimeError(
+                "step was called with no episode running. Start with state, info = env.reset(), "
+                "and return once the episode is terminated, or truncated by the time limit."
+            )
+        if not isinstance(action, (int, np.integer)) or not 0 <= action < self.n_actions:
+            raise ValueError(
+                f"The action must be an integer from 0 to {self.n_actions - 1}, got {action!r}."
+            )
+        if self.allowed is not None and not self.allowed[self.state, int(action)]:
+            raise ValueError(
+                f"State {self.state} does not allow action {action}. Choose as "
+                "rlkit.epsilon_greedy does, among the entries of Q[state] that are above -np.inf, "
+                "or among those of the environment's mask."
+            )
+        if self.length >= self.longest:
+            raise EndlessEpisodeError(ENDLESS)
+        if self.budget <= 0:
+            raise OutOfSteps
+
+    def _entered(self, state: object) -> int:
+        if not isinstance(state, (int, np.integer)) or not 0 <= state < self.n_states:
+            raise ValueError(
+                f"The environment returned {state!r}, outside its space {self.observation_space}."
+            )
+        self.state = int(state)
+        return self.state

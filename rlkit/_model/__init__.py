@@ -1,0 +1,1 @@
+"""From an environment to numbers. `mdp.world_of` is the way in."""

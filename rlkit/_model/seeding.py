@@ -1,0 +1,100 @@
+"""Where each run's random numbers come from."""
+
+import random
+from collections.abc import Iterator
+from typing import NamedTuple, TypeVar
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+from numpy.random import SFC64, Generator, RandomState, SeedSequence
+
+from rlkit._model.environments import Env, checked_reset, layers, make, private_copy
+from rlkit._model.spaces import numbered
+from rlkit._support.arguments import whole
+
+AnyGenerator = Generator | RandomState | random.Random
+SomeGenerator = TypeVar("SomeGenerator", Generator, RandomState, random.Random)
+
+
+class Streams(NamedTuple):
+    """A run's three independent generators. `sampler` serves `env.action_space.sample()`."""
+
+    environment: Generator
+    agent: Generator
+    sampler: Generator
+
+
+def streams(seed: int, first: int = 0) -> Streams:
+    """A seed's streams, numbered from `first`. Training takes 0 to 2, and tests later ones."""
+    sequences = (SeedSequence(seed, spawn_key=(first + k,)) for k in range(3))
+    return Streams(*(Generator(SFC64(sequence)) for sequence in sequences))
+
+
+class Chance:
+    """What one run draws from besides its streams: its own `random`, `np.random` and so on."""
+
+    def __init__(self, seed: int, purpose: int = 0) -> None:
+        self.sequence = SeedSequence(seed, spawn_key=(0, purpose))
+        self.python = self.like(random.Random)
+        self.numpy = self.like(RandomState)
+
+    def like(self, kind: type[SomeGenerator]) -> SomeGenerator:
+        """A new generator of this kind, independent of all others."""
+        (child,) = self.sequence.spawn(1)
+        if issubclass(kind, random.Random):
+            return random.Random(child.generate_state(4).tobytes())
+        return kind(SFC64(child))
+
+
+def spaces_of(env: gym.Env) -> Iterator[gym.Space]:
+    """Every space that the environment or a wrapper could sample from, parts included."""
+    waiting = [x for layer in layers(env) for x in (layer.observation_space, layer.action_space)]
+    while waiting:
+        space = waiting.pop()
+        yield space
+        if isinstance(space, spaces.Dict):
+            waiting += space.values()
+        elif isinstance(space, spaces.Tuple):
+            waiting += space
+
+
+def attach(env: gym.Env, generators: Streams) -> Generator:
+    """Hand the environment and its spaces their streams, and return the agent's."""
+    env.np_random = generators.environment
+    for space in spaces_of(env):
+        space._np_random = generators.environment
+    env.action_space._np_random = generators.sampler
+    return generators.agent
+
+
+def start(env: gym.Env, seed: int) -> tuple[gym.Env, Generator]:
+    """Seed a private copy of an environment and number its spaces. Returns the agent's rng too."""
+    chance = Chance(seed, purpose=1)
+    for layer in layers(env):  # generators of the environment's own
+        for name, value in vars(layer).items():
+            if isinstance(value, AnyGenerator) and name != "_np_random":
+                setattr(layer, name, chance.like(type(value)))  # type: ignore[type-var]
+    attach(env, Streams(*[chance.like(np.random.Generator)] * 3))
+    checked_reset(env.unwrapped, seed)
+    env = numbered(env)
+    return env, attach(env, streams(seed))
+
+
+def seeded(env: Env, seed: int) -> tuple[gym.Env, Generator]:
+    """A copy of the environment and an agent's generator, just as `train` starts that seed.
+
+    >>> env, rng = seeded("Taxi-v4", 0)
+    >>> env.reset()[0] == seeded("Taxi-v4", 0)[0].reset()[0]
+    True
+    """
+    seed = whole("seed", seed, least=0)
+    env = make(env)
+    render_mode = "rgb_array" if env.render_mode == "human" else env.render_mode
+    return start(private_copy(env, render_mode), seed)
+
+
+def global_generators() -> object:
+    """The state of `random` and `np.random`, to see whether anything has drawn from them."""
+    _, key, *rest = np.random.get_state()  # noqa: NPY002
+    return random.getstate(), np.asarray(key).tobytes(), rest

@@ -1,0 +1,37 @@
+"""Ending a student's loop that would never end, after a count of lines and so on any machine."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+Tracer = Callable[[FrameType, str, object], "Tracer | None"]
+NOT_COUNTED = "rlkit", "numpy", "gymnasium", "scipy"
+
+
+class TooManyLines(BaseException):
+    """It is no `Exception`, so that the loop cannot catch it by accident."""
+
+
+@contextmanager
+def line_limit(most: int) -> Iterator[None]:
+    """Raise `TooManyLines` in this thread, once the calls made here have run so many lines."""
+    left = most
+
+    def count(frame: FrameType, event: str, argument: object) -> Tracer:
+        nonlocal left
+        left -= 1
+        if left < 0:
+            raise TooManyLines
+        return count
+
+    def enter(frame: FrameType, event: str, argument: object) -> Tracer | None:
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        return None if package in NOT_COUNTED or package == "contextlib" else count
+
+    before = sys.gettrace()
+    sys.settrace(enter)
+    try:
+        yield
+    finally:
+        sys.settrace(before)

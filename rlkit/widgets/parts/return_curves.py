@@ -1,0 +1,88 @@
+"""What `retrain` and `race` draw: training and greedy returns, side by side."""
+
+from collections.abc import Mapping, Sequence
+
+import gymnasium as gym
+from matplotlib.lines import Line2D
+
+from rlkit._support.number_format import brief
+from rlkit.plots.bands import BANDS, draw_in_band
+from rlkit.plots.curves import RETURNS, by_episodes
+from rlkit.plots.maps import on_map
+from rlkit.plots.return_axis import mark_optimum
+from rlkit.plots.style import GHOST, literal
+from rlkit.results import Runs
+from rlkit.widgets.parts.canvas import Canvas
+
+KINDS = ("training", "greedy")  # the returns on the first and the second axes
+BACKING = {"color": "white", "alpha": 0.8, "pad": 1}
+
+
+def status(setting: str, runs: Runs, note: str) -> str:
+    """What was trained. `note` is the one from `train_live`."""
+    size = f"{len(runs.seeds)} runs of {runs.checkpoints[-1]:,} episodes"
+    if not note.startswith("Only"):
+        note = f"{size}, compiled. {note}".strip() if runs.compiled else f"{size}. {note}"
+    return f"{setting}: {note}" if setting else note
+
+
+def kinds_of(*results: Runs) -> tuple[str, ...]:
+    """The returns that all these results have."""
+    return KINDS[:1] if any(runs.unscored for runs in results) else KINDS
+
+
+def background(
+    runs: Runs, colour_by_label: Mapping[str, str], with_map: gym.Env | None = None
+) -> Canvas:
+    """Empty axes for training and greedy returns, with the optimum, a legend and perhaps a map."""
+    if with_map is None:
+        canvas = Canvas((9.6, 3.7), 2)
+    else:
+        canvas = Canvas((11, 3.7), 3, width_ratios=(3, 3, 4))
+    training, greedy = canvas.axes[:2]
+    greedy.sharey(training)
+    greedy.tick_params(labelleft=False)
+    for ax, kind in zip(canvas.axes, KINDS, strict=False):
+        ax.update_datalim([(0, runs.returns.min()), (0, runs.returns.max())])
+        mark_optimum(ax, runs.mdp, runs.settings.get("gamma"), fixed=True)
+        ax.locator_params("x", nbins=4)
+        ax.set(title=RETURNS[kind], xlabel="Episodes", xlim=(0, runs.checkpoints[-1]))
+    if with_map is not None:
+        on_map(with_map, title="Greedy paths", ax=canvas.axes[2])
+
+    curves = [
+        Line2D([], [], color=colour, label=literal(label))
+        for label, colour in colour_by_label.items()
+    ]
+    band = Line2D([], [], color=GHOST, alpha=0.4, linewidth=9, label=BANDS[_band(runs)].description)
+    handles = [*curves, band, *training.lines]
+    canvas.figure.legend(handles=handles, loc="outside lower center", ncols=5, columnspacing=1)
+    canvas.freeze()
+    return canvas
+
+
+def draw_curves(canvas: Canvas, results: Sequence[Runs], colours: Sequence[str]) -> None:
+    """Draw both kinds of return, with the final means in a corner that the curves leave free."""
+    for ax, kind in zip(canvas.axes, kinds_of(*results), strict=False):
+        curves = [by_episodes(runs, kind) for runs in results]
+        finals = [each.returns[:, -1].mean() for each in curves]
+        # Heights are shares of the axes, and a line of text takes a tenth.
+        _, lowest_end = (ax.transData - ax.transAxes).transform((0, min(finals)))
+        fits_below = lowest_end > 0.1 + 0.1 * len(results)
+        bottom = 0.04 if fits_below else lowest_end + 0.15
+        for i, colour in enumerate(colours):
+            draw_in_band(ax, *curves[i], colour, band=_band(results[i]))
+            ax.text(
+                0.98,
+                bottom + 0.1 * i,
+                f"ends at {brief(finals[i])}",
+                transform=ax.transAxes,
+                ha="right",
+                color=colour,
+                size=13,
+                bbox=BACKING,
+            )
+
+
+def _band(runs: Runs) -> str:
+    return "range" if len(runs.seeds) <= 20 else "quartiles"
