@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlkit._model.isolation import LIBRARIES, instructions, package_of, seal
+from rlkit._model.isolation import instructions, seal
 from rlkit._model.seeding import AnyGenerator
+from rlkit._support.own_code import LIBRARIES, package_of
 
 
 class Reference(NamedTuple):

@@ -5,7 +5,6 @@ The environment may remember more than its observation tells. That is harmless i
 whatever its value. Anything else is hidden state, and then there is no model.
 """
 
-import traceback
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
@@ -24,6 +23,7 @@ from rlkit._model.rig import Arrival, Elapsed, Findings, Outcome, Rig, StartAgai
 from rlkit._model.table_checks import Sampling
 from rlkit._model.tables import Entry, Table
 from rlkit._model.unknowns import WasRead
+from rlkit._support.own_code import last_own_line
 from rlkit._support.progress import Report, progress
 
 MOST_CALLS = 2_000_000  # of reset and step
@@ -108,11 +108,8 @@ def explore(capsule: Capsule[gym.Env], stated: Stated) -> Survey:
 
 
 def _where(error: BaseException) -> str:
-    """The last line of the environment's own that an error passed through."""
-    for entry in reversed(traceback.extract_tb(error.__traceback__)):
-        if entry.line and entry.name in ("step", "reset") and "_model" not in entry.filename:
-            return f", in `{entry.line}`"
-    return ""
+    line = last_own_line(error)
+    return f", in `{line.source}`" if line and line.source else ""
 
 
 class Explorer:

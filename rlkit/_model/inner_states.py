@@ -17,10 +17,11 @@ import gymnasium as gym
 import numpy as np
 
 from rlkit._model.branching import Unlistable
-from rlkit._model.isolation import CHANNELS, Recipe, package_of
+from rlkit._model.isolation import CHANNELS, Recipe
 from rlkit._model.listed_draws import ListedGenerator, ListedPython
 from rlkit._model.seeding import AnyGenerator
 from rlkit._model.unknowns import Unknown, Unread
+from rlkit._support.own_code import package_of
 
 SMALL = 2_000  # bytes. Larger constants are checked for changes now and then, not at every step.
 ATOMS = {int, float, bool, str, type(None), np.int64, np.int32, np.float64, np.bool_}

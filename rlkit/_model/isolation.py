@@ -27,28 +27,17 @@ import numpy as np
 
 from rlkit._model.environments import plays_its_table, private_copy
 from rlkit._model.seeding import AnyGenerator, Chance
+from rlkit._support.own_code import is_installed, package_of
 
 Contents = TypeVar("Contents")
 Recipe = Any  # what `__reduce__` returns: a function, its arguments, and optionally some state
 
-LIBRARIES = {*sys.stdlib_module_names, "gymnasium", "numba", "numpy", "pandas", "scipy"}
 # Objects of these packages are ways to the outside world, and are shared by all copies.
 CHANNELS = {"IPython", "_io", "ipywidgets", "logging", "matplotlib", "multiprocessing"}
 CHANNELS |= {"numba", "pygame", "queue", "threading", "tqdm"}
 PYTHON_RANDOM = random.random.__self__  # type: ignore[attr-defined]
 NUMPY_RANDOM = np.random.mtrand._rand
 CACHED = type(functools.cache(len))
-
-
-def package_of(module: object) -> str:
-    return str(module).partition(".")[0]
-
-
-def is_library(module: object) -> bool:
-    """Whether the module of this name is installed, as opposed to the student's own."""
-    file = getattr(sys.modules.get(str(module)), "__file__", None) or ""
-    installed = "site-packages" in file or "dist-packages" in file
-    return module != "__main__" and (installed or package_of(module) in {*LIBRARIES, "rlkit"})
 
 
 @dataclass(frozen=True)
@@ -233,7 +222,7 @@ class Sealer(pickle.Pickler):
     def _module(self, module: ModuleType) -> Recipe:
         if module in (random, np, np.random):
             return Opener.library, (module.__name__,)
-        if is_library(module.__name__):
+        if is_installed(module.__name__):
             return self._reference(module)
         names = {k: v for k, v in vars(module).items() if not k.startswith("__")}
         # `max` of one item is that item: the module that its functions have as their globals.
@@ -242,7 +231,7 @@ class Sealer(pickle.Pickler):
     def _function(self, function: FunctionType) -> Recipe:
         if function.__module__ == __name__:
             return NotImplemented
-        if is_library(function.__globals__.get("__name__")) and not function.__closure__:
+        if is_installed(function.__globals__.get("__name__")) and not function.__closure__:
             return self._reference(function)
         code, names = function.__code__, function.__globals__
         used = {op.argval for op in instructions(code) if op.opname.endswith(("_GLOBAL", "_NAME"))}
@@ -266,7 +255,7 @@ class Sealer(pickle.Pickler):
     def _class(self, kind: type) -> Recipe:
         # Enumerations, named tuples and exceptions are recognised by their class, and keep it.
         fixed = issubclass(kind, enum.Enum | tuple | BaseException)
-        if is_library(kind.__module__) or fixed or type(kind) not in (type, abc.ABCMeta):
+        if is_installed(kind.__module__) or fixed or type(kind) not in (type, abc.ABCMeta):
             return self._reference(kind)
         body: dict[str, object] = {"__qualname__": kind.__qualname__}
         attributes = {}
@@ -295,7 +284,7 @@ class Sealer(pickle.Pickler):
             return property, (value.fget, value.fset, value.fdel)
         if isinstance(value, functools.cached_property):
             return type(value), (value.func,), {"attrname": value.attrname}
-        if isinstance(value, CACHED) and not is_library(value.__module__):
+        if isinstance(value, CACHED) and not is_installed(value.__module__):
             return Opener.cached, (value.__wrapped__, value.cache_parameters())
         if type(value) is object or package_of(type(value).__module__) in CHANNELS:
             return self._reference(value)

@@ -12,11 +12,12 @@ from rlkit._model import environments, spaces
 from rlkit._model.branching import Brancher, Stream
 from rlkit._model.environments import Info, NoModelError
 from rlkit._model.inner_states import InnerState, Place, Recorder, Role
-from rlkit._model.isolation import LIBRARIES, Capsule, Opener, package_of
+from rlkit._model.isolation import Capsule, Opener
 from rlkit._model.listed_draws import ListedChance, ListedGenerator
 from rlkit._model.masks import MaskNotes
 from rlkit._model.seeding import Streams, attach
 from rlkit._model.unknowns import Unknown, Unread, WasRead
+from rlkit._support.own_code import LIBRARIES, package_of
 
 MOST_CLOCK_EDGES = 8
 

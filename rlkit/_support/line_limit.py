@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
+from rlkit._support.own_code import is_ours_or_a_library
+
 Tracer = Callable[[FrameType, str, object], "Tracer | None"]
-NOT_COUNTED = "rlkit", "numpy", "gymnasium", "scipy"
 
 
 class TooManyLines(BaseException):
@@ -26,8 +27,7 @@ def line_limit(most: int) -> Iterator[None]:
         return count
 
     def enter(frame: FrameType, event: str, argument: object) -> Tracer | None:
-        package = str(frame.f_globals.get("__name__")).partition(".")[0]
-        return None if package in NOT_COUNTED or package == "contextlib" else count
+        return None if is_ours_or_a_library(frame.f_globals.get("__name__")) else count
 
     before = sys.gettrace()
     sys.settrace(enter)

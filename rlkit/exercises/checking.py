@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from rlkit._engine.dependencies import outside_generator
-from rlkit._engine.tracebacks import describe
+from rlkit._support.own_code import describe
 from rlkit.exercises.diagnoses import changes_input
 
 # What a student hands in, or what their function returns. Nothing is known of it until checked.

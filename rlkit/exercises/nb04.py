@@ -8,9 +8,9 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 
-from rlkit._engine.tracebacks import describe
 from rlkit._model import environments, seeding
 from rlkit._model.mdp import world_of
+from rlkit._support.own_code import describe
 from rlkit.exercises.checking import Answer, Wrong, predict, same, short
 from rlkit.plots.rendering import for_display, picture_of
 

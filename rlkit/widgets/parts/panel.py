@@ -11,7 +11,7 @@ import ipywidgets
 import traitlets
 from PIL import Image
 
-from rlkit._engine.tracebacks import describe
+from rlkit._support.own_code import describe
 from rlkit.plots.notebook_output import compact, picture_output, png_of
 from rlkit.plots.style import FINER
 from rlkit.widgets.parts.controls import Action, Control
