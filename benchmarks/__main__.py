@@ -5,7 +5,17 @@ import os
 import platform
 import sys
 
-NAMES = ["training", "solving", "bootstrap", "sweeps", "startup", "scaling", "notebooks", "sliders"]
+NAMES = [
+    "training",
+    "own_problems",
+    "solving",
+    "bootstrap",
+    "sweeps",
+    "startup",
+    "scaling",
+    "notebooks",
+    "sliders",
+]
 
 print(f"{platform.platform()}, Python {platform.python_version()}, {os.cpu_count()} cores")
 for name in sys.argv[1:] or NAMES:

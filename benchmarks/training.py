@@ -58,7 +58,7 @@ def plain_speed(algorithm, env, settings=SETTINGS, episodes=500):
     """Steps a second in a plain loop, whose table must be the one that train gives."""
     runs = rlkit.train(algorithm, env, episodes=episodes, **settings)
     env, rng = rlkit.seeded(env, 0)
-    Q = np.zeros_like(runs.Q[0])
+    Q = np.where(runs.mdp.allowed, 0.0, -np.inf)
     memory = {name: make(Q.shape) for name, make in getattr(algorithm, "memory", {}).items()}
     started = time.perf_counter()
     for _ in range(episodes):

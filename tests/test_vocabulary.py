@@ -10,7 +10,8 @@ from rlkit._engine.compiler import vocabulary
 
 # Each uses `x` (ten floats), `m` (a 3 × 4 table), `k` (integers with ties) or `u` (from 0 to 1).
 NUMPY_CALLS = """
-    abs(x) absolute(x) all(k) allclose(x,x+u/1e7) amax(m) amin(m) any(k>3) append(x,u) arange(k[0],9)
+    abs(x) absolute(x) all(k) allclose(x,x+u/1e7) amax(m) amin(m) any(k>3) append(x,u)
+    arange(k[0],9)
     argmax(k) argmin(k) argwhere(m>0) array([u,1]) array_equal(k,k%4) asarray(x) bool_(k[0]) ceil(x)
     clip(x,-u,u) concatenate((x,x)) copy(x) cos(x) count_nonzero(k) cumprod(x) cumsum(x) diff(x)
     divide(x,u) dot(x,x) empty(3).size empty_like(m).size exp(x) expm1(x) eye(3)[1] flatnonzero(k)

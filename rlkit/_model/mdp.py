@@ -271,8 +271,8 @@ def _try_for_real(
     """Play some real steps, in case the environment treats the explorer's stand-ins specially."""
     env, rng = seeding.start(capsule.open(seeding.Chance(0), quiet=True), 0)
     actions: dict[int, list[int]] = {}
-    for state, action in rows:
-        actions.setdefault(state, []).append(action)
+    for origin, action in rows:
+        actions.setdefault(origin, []).append(action)
     starts = {state for _, state, _, _ in entries_of(survey.start)}
     state: int | None = None
     steps = 0
