@@ -6,10 +6,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike
 
-from rlkit._model import environments, policies, solving
+from rlkit._model import policies, solving
 from rlkit._model.environments import Env
 from rlkit._model.mdp import MDP, Source, as_mdp
 from rlkit._support.arguments import fraction
@@ -86,11 +85,9 @@ def expected_return(mdp: MDP | Env, policy: policies.ByState) -> float:
     >>> round(expected_return("FrozenLake-v1", lambda state: 1), 3)
     0.049
     """
-    env = None if isinstance(mdp, MDP) else environments.make(mdp)
-    model = as_mdp(env or mdp)
-    space = env.observation_space if env else Discrete(model.n_states)
+    model = as_mdp(mdp)
     states = np.flatnonzero(solving.reachable(model)).tolist() if callable(policy) else None
-    shares = policies.as_probabilities(policy, space, model.allowed, states)
+    shares = policies.as_probabilities(policy, model.observation_space, model.allowed, states)
 
     visited = solving.reachable(model, shares)
     for state in np.flatnonzero(visited & ~shares.any(axis=1)):

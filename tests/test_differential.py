@@ -34,4 +34,4 @@ def test_without_the_audit(seed, oddity, monkeypatch, capsys):
     note = capsys.readouterr().out
     assert runs.compiled or not ODDITIES[oddity], note
     named = any(f"`{line.strip()}`" in note for line in oddity.splitlines())
-    assert runs.compiled or named or "try" in note, note
+    assert runs.compiled or named or "try" in note or "argsort" in note, note

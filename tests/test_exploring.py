@@ -3,6 +3,7 @@
 import random
 import time
 from collections import Counter
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 
@@ -124,7 +125,10 @@ def test_the_grid_of_gymnasiums_guide():
         down, right = seen["target"] - seen["agent"]
         return (0 if down > 0 else 2) if down else (1 if right > 0 else 3)
 
-    assert rlkit.expected_return(env, towards) == pytest.approx(-10 / 3)
+    model = MDP.from_env(env)
+    assert rlkit.expected_return(model, towards) == pytest.approx(-10 / 3)
+    assert model.outcomes({"agent": [0, 0], "target": [1, 0]}, 0) == [(1, 130, -1, True)]
+    assert model.outcomes({"agent": [2, 2], "target": [2, 2]}, 0) == []  # no agent acts there
 
 
 @cache
@@ -284,6 +288,80 @@ def test_the_shop_against_its_table():
     assert_identical(rlkit.sarsa, TimeLimit(Shop(), 50), **SETTINGS)
 
 
+@dataclass(eq=False)
+class Room:
+    number: int
+    visits: int = 0
+
+
+class Rooms(Corridor):
+    """Its state points into a constant list."""
+
+    def __init__(self):
+        super().__init__()
+        self.rooms = [Room(i) for i in range(10)]
+        self.prize = {"room": self.rooms[8]}
+
+    def start(self):
+        self.room = self.rooms[0]
+        return 0
+
+    def reward(self):
+        paid = self.room is self.prize["room"] and self.tile == 9
+        self.room = self.rooms[self.tile]
+        return 10 * paid
+
+
+class Scalars(Corridor):
+    """Keeps NumPy scalars in a list, an array and a view of it, and a method as its phase."""
+
+    def start(self):
+        self.place = [np.int64(0)]
+        self.buffer = np.zeros(2, int)
+        self.view = self.buffer[:1]
+        self.phase = self.early
+        return 0
+
+    def early(self):
+        return 0
+
+    def late(self):
+        return 10
+
+    def reward(self):
+        paid = self.phase() * (self.place[0] == self.buffer[0] == 8) * (self.tile == 9)
+        self.place[0] = np.clip(self.tile, 0, 9)
+        self.view[0] = self.tile
+        self.phase = self.late if self.tile > 4 else self.early
+        return paid
+
+
+class Helper(Corridor):
+    """Counts steps and visits in a helper object, and says more in info than is meant as a mask."""
+
+    def __init__(self):
+        super().__init__()
+        self.counts = Room(0)
+        self.visits = np.zeros(10)
+
+    def start(self):
+        self.counts.visits = 0
+        return 0
+
+    def step(self, action):
+        tile, _, terminated, _, _ = super().step(action)
+        self.counts.visits += 1
+        self.visits[tile] += 1
+        info = {"cars_available": [1, 0], "text": f"step {self.counts.visits}"}
+        return tile, 10 * terminated, terminated, self.counts.visits >= 30, info
+
+
+@pytest.mark.parametrize("kind", [Rooms, Scalars, Helper])
+def test_state_in_any_form(kind):
+    assert best_return(kind()) == 10
+    assert_identical(rlkit.sarsa, TimeLimit(kind(), 40), **SETTINGS)
+
+
 class LateWall(Corridor):
     total = 0
 
@@ -311,6 +389,22 @@ class Key(Corridor):
         return 5 * (self.tile == 9 and self.found[0])
 
 
+class Bag(Corridor):
+    def start(self):
+        self.bag = {"key": False}
+        return 1
+
+    def reward(self):
+        if self.tile == 0:
+            self.bag["key"] = True
+        return int(self.tile == 9 and self.bag["key"] is True)
+
+
+def counts_in_a_default(self, calls=[0]):  # noqa: B006
+    calls[0] += 1
+    return -1 - (calls[0] > 2_000)
+
+
 class Leftover(Corridor):
     tile = 0
 
@@ -336,6 +430,8 @@ NO_MODEL = {
     "self.total": LateWall(),
     "the global STEPS_SO_FAR": corridor(reward=counts_in_a_global),
     "self.found": Key(),
+    "self.bag": Bag(),
+    "something that counts_in_a_default keeps": corridor(reward=counts_in_a_default),
     "self.t, and after 11,999": corridor(reward=lambda self: -1 - (self.t >= 12_000)),
     "self.t can differ": corridor(reward=lambda self: -(self.t % 7 == 0)),
     "State survives reset": Leftover(),

@@ -114,7 +114,7 @@ def test_plain_arrays_make_curves():
         assert plots.learning_curves(returns).lines[0].get_ydata().tolist() == [4, 5, 6, 7]
     assert plots.learning_curves([1, 2, 4]).lines[0].get_ydata().tolist() == [1, 2, 4]
     long = plots.learning_curves(np.arange(1_000)).lines[0]
-    assert (long.get_xdata()[-1], long.get_ydata()[-1]) == (1_000, 997)
+    assert (long.get_xdata()[-1], long.get_ydata()[-1]) == (1_000, 994.5)
     with pytest.raises(TypeError, match="equal length"):
         plots.learning_curves([[1, 2], [1]])
 

@@ -107,12 +107,17 @@ def empty_cells(state, info):
     return np.array(np.unravel_index(state, [3] * 9)) == 0
 
 
+def explores_everything(q, mask, epsilon, rng):
+    return rng.integers(6) if rng.random() < 4 * epsilon else among(q, mask, 0, rng)
+
+
 ONE_BAN = np.ones((48, 4), bool)
 ONE_BAN[30, 2] = False
 HIDDEN_MASKS = {
     "a global table": (learner(from_a_global), "Taxi-v4"),
     "acting at random": (learner(from_a_global, at_random), "Taxi-v4"),
     "one entry": (learner(lambda state, info: ONE_BAN[state]), "CliffWalking-v1"),
+    "greedy only": (learner(from_a_global, explores_everything), "Taxi-v4"),
     "no model": (learner(empty_cells), noisy(Strict())),
 }
 
@@ -125,6 +130,15 @@ def test_a_mask_that_train_cannot_know_gives_no_score(case, capsys):
     assert "initial_q=np.where(allowed, 0, -np.inf)" in capsys.readouterr().out
     with pytest.raises(ValueError, match="has a mask"):
         rlkit.plots.learning_curves(runs)
+
+
+def test_costs_give_no_score():
+    def cheapest(q, mask, epsilon, rng):
+        return rlkit.epsilon_greedy(-q, epsilon, rng)
+
+    algorithm = learner(lambda state, info: np.ones(4), cheapest)
+    for env in "FrozenLake-v1", noisy(gym.make("FrozenLake-v1")):
+        assert "lowest value" in rlkit.train(algorithm, env, **LEARNED | {"episodes": 900}).unscored
 
 
 def test_the_cure_works():

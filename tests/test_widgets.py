@@ -1,10 +1,13 @@
 """Widgets in the kernel. nbval never moves a control, so every setting is tried here."""
 
+import io
+
 import gymnasium as gym
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from course import definitions
+from PIL import Image
 from worlds import SETTINGS
 
 import rlkit
@@ -194,3 +197,24 @@ def test_the_trace_of_one_reward():
     panel = PANELS["traces"]()
     panel.controls["n"].value, panel.controls["lam"].value = 3, 0.5
     assert "3.0 on the left, 1.9 on the right" in panel.text
+
+
+@pytest.mark.parametrize("env", ["Blackjack-v1", "FrozenLake-v1"])
+def test_a_curve_is_never_off_the_axes(env):
+    def pays(reward):
+        return 100 * reward - 500
+
+    def learner(env, Q, rng, alpha, action):
+        state, _ = env.reset()
+        done = False
+        while not done:
+            _, reward, terminated, truncated, _ = env.step(action)
+            Q[state, action] += alpha * reward
+            done = terminated or truncated
+
+    env = gym.wrappers.TransformReward(gym.make(env), pays)
+    panel = widgets.retrain(learner, env, action=1, sliders={"action": [0, 1]}, episodes=200)
+    for index in 1, 0:
+        panel.controls["action"].index = index
+        left = np.asarray(Image.open(io.BytesIO(panel.picture.png)))[:350, :500]
+        assert (left == (0, 114, 178)).all(axis=2).any(axis=0).sum() > 300

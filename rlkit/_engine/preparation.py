@@ -11,7 +11,14 @@ from rlkit._engine.job import Job
 from rlkit._engine.probe import Probe
 from rlkit._engine.python_runner import PythonRunner
 from rlkit._engine.runner import Finished, Origin
-from rlkit._engine.scoring import NEVER_WRITES, ExactScoring, Examiner, Habits, SampledScoring
+from rlkit._engine.scoring import (
+    MINIMISES,
+    NEVER_WRITES,
+    ExactScoring,
+    Examiner,
+    Habits,
+    SampledScoring,
+)
 from rlkit._engine.settings import name_of
 from rlkit.results import Runs
 
@@ -92,7 +99,9 @@ class Prepared:
             if not Probe(self.python_runner).writes_to_q(max(500, runs.lengths[0, 0])):
                 unscored = NEVER_WRITES
         elif runs.mdp and not unscored:
-            unscored = self.examiner.hidden_mask(start, runs.Q, runs.allowed)
+            unscored = self.examiner.objection(start, runs.Q, runs.allowed)
+        elif not unscored and Probe(self.python_runner).minimises():
+            unscored = MINIMISES
         if not unscored:
             return runs
         runs.greedy_returns[:] = np.nan

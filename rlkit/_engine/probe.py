@@ -27,16 +27,17 @@ MOST_LINES = 200_000
 class Held(gym.Wrapper):
     """Stays in one state, and stops the agent at its second action. The first may be special."""
 
-    def hold(self, state: int, info: Info, Q: np.ndarray, favourite: int) -> None:
+    def hold(self, state: int, info: Info, Q: np.ndarray, favourite: int, rest: float) -> None:
         self.state = state
         self.info = info
         self.row = Q[state]
         self.favourite = favourite
+        self.rest = rest
         self.actions: list[int] = []
         self._tempt()
 
     def _tempt(self) -> None:
-        self.row[self.row != -np.inf] = FAR_WORSE
+        self.row[self.row != -np.inf] = self.rest
         self.row[self.favourite] = 0
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[int, Info]:
@@ -58,6 +59,7 @@ class Probe:
             self.numbers["epsilon"] = EPSILON
         self.stuck = False  # whether being held has sent the agent into an endless loop
         self.surveys = 0
+        self.rest = FAR_WORSE  # the value of all actions but the favourite, which has 0
 
     @cached_property
     def run(self) -> PythonRun:
@@ -75,7 +77,7 @@ class Probe:
     def choice(self, state: int, info: Info, favourite: int) -> int | None:
         """What the agent does, or None if it fails."""
         run = self.run
-        self.held.hold(state, info, run.Q, favourite)
+        self.held.hold(state, info, run.Q, favourite, self.rest)
         settings = run.arrays | run.constants | self.numbers
         try:
             with suppress(OutOfSteps, Exception), np.errstate(all="ignore"), line_limit(MOST_LINES):
@@ -116,16 +118,28 @@ class Probe:
 
     @cached_property
     def chooses_by_q(self) -> bool:
+        return self._can_be_steered()
+
+    def minimises(self) -> bool:
+        """Whether the agent takes the action with the lowest value, as if Q held costs."""
+        if self.chooses_by_q:
+            return False
+        self.rest = -FAR_WORSE
+        found = self._can_be_steered()
+        self.rest = FAR_WORSE
+        return found
+
+    def _can_be_steered(self) -> bool:
         """Whether, in some state on its way, the agent takes either of two actions on demand."""
         run = self.runner.start(0, quiet=True)
         with suppress(OutOfSteps, Exception):
             state, info = run.env.reset()
-            for _ in range(10):
+            for _ in range(5):
                 actions = np.flatnonzero(self.runner.origin.Q[state] > -np.inf).tolist()
                 followed = [a for a in actions[:20] if self.follows(state, info, a)]
                 if len(followed) > 1:
                     return True
-                state, _, _, _, info = run.env.step(followed[0])
+                state, _, _, _, info = run.env.step((followed or actions)[0])
         return False
 
     def writes_to_q(self, steps: int) -> bool:

@@ -30,6 +30,10 @@ NEVER_WRITES = (
     "it never writes to the Q that it is given, and that is the table that is scored. Change Q in "
     "place, as in Q[state, action] += ... or Q[:] = ..., since Q = ... only makes a new table."
 )
+MINIMISES = (
+    "it takes the action with the lowest value, and the score is of the policy that takes the "
+    "highest. Keep rewards in Q, not costs, and choose with argmax."
+)
 
 
 def _keeps_from(state: int, action: int) -> str:
@@ -129,6 +133,7 @@ class Habits:
     def __init__(self) -> None:
         self.heeds_mask: bool | None = None
         self.cleared: set[tuple[int, int]] = set()
+        self.examined = False
         self.reason = ""
 
 
@@ -158,18 +163,32 @@ class Examiner:
             self.habits.heeds_mask = not any(against)
         return allowed if self.habits.heeds_mask else None
 
-    def hidden_mask(self, start: np.ndarray, tables: np.ndarray, allowed: np.ndarray | None) -> str:
-        """Why not to score these final tables, if the agent keeps from actions that it may take."""
+    def objection(self, start: np.ndarray, tables: np.ndarray, allowed: np.ndarray | None) -> str:
+        """Why not to score these final tables, if their greedy policy is not the agent's."""
         habits = self.habits
         if habits.reason or len(habits.cleared) >= ENOUGH_PROBES:
             return habits.reason
+        if not habits.examined and self.probe.minimises():
+            habits.reason = MINIMISES
+            return habits.reason
+        # Likeliest is an action passed over in a state where others were taken. The first job
+        # also tries those that the score depends on, and then those of states never visited.
         untried = (tables[:20] == start).all(axis=0)
-        suspects = untried & (start > -np.inf) & solving.reachable(self.world.mdp)[:, None]
-        if habits.cleared:  # after the first job, only those passed over where others were taken
-            suspects &= ~untried.all(axis=1, keepdims=True)
-        pairs = np.argwhere(suspects if allowed is None else suspects & allowed)
-        # An action that was passed over, in a state where others were taken, is the likeliest.
-        order = np.lexsort([np.arange(len(pairs)) % 97, untried.all(axis=1)[pairs[:, 0]]])
+        rank = np.where(untried & ~untried.all(axis=1, keepdims=True), 0, np.inf)
+        if not habits.examined:
+            rank[untried & (rank > 0)] = 2
+            if self.probe.chooses_by_q:
+                rank[~untried & (tables[0] == tables[0].max(axis=1, keepdims=True))] = 1
+        habits.examined = True
+        suspects = (rank < np.inf) & (start > -np.inf)
+        if allowed is not None:
+            suspects &= allowed
+        if not suspects.any():
+            return ""
+        suspects &= solving.reachable(self.world.mdp)[:, None]
+        pairs = np.argwhere(suspects)
+        spread = np.arange(len(pairs)) % 97  # over the whole table, not just its first states
+        order = np.lexsort([spread, rank[suspects]])
         ranked = map(tuple, pairs[order[: MOST_PROBES + ENOUGH_PROBES]].tolist())
         for state, action in [pair for pair in ranked if pair not in habits.cleared][:MOST_PROBES]:
             if self.probe.withholds(state, self._info(state), action):

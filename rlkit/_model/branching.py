@@ -154,6 +154,16 @@ class Brancher(Generic[Result]):
             branches.setdefault(self.tree, []).append((tuple(self.path[self.shared :]), ending))
         return tuple(_tree(branches[tree], 0) for tree in range(len(branches))), results
 
+    def first_path(self, run: Callable[[], Result]) -> Result | None:
+        """Run once, with the first result of every draw. Gives None if that leads into a loop."""
+        self.waiting = []
+        self.loops = {}
+        self._begin(0, 0, ())
+        try:
+            return run()
+        except _PathEnds:
+            return None
+
     def repeat(self, run: Callable[[], Result], path: Path) -> Result | None:
         """Run along a known path. Gives None if the draws now take another course."""
         self.waiting = []
@@ -251,13 +261,13 @@ def _chance_of(draws: list[Draw]) -> float:
 def _waiting_frames() -> Iterator[tuple[FrameType, int]]:
     """The environment's frames that are waiting for a draw, and where in its code each one is."""
     frame: FrameType | None = sys._getframe(2)
-    while frame and frame.f_code not in ENTRY_POINTS:
+    while frame and id(frame.f_code) not in ENTRY_POINTS:
         if not str(frame.f_globals.get("__name__")).startswith("rlkit._model"):
             yield frame, frame.f_lasti
         frame = frame.f_back
 
 
-ENTRY_POINTS = Brancher.trees_of.__code__, Brancher.repeat.__code__
+ENTRY_POINTS = {id(f.__code__) for f in (Brancher.trees_of, Brancher.first_path, Brancher.repeat)}
 
 
 @lru_cache(maxsize=4096)

@@ -7,8 +7,10 @@ whatever its value. Anything else is hidden state, and then there is no model.
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import cycle, pairwise
+from functools import partial
+from itertools import cycle, islice, pairwise
 
 import gymnasium as gym
 import numpy as np
@@ -31,6 +33,7 @@ MOST_CALLS = 2_000_000  # of reset and step
 LARGE_SPACE, FEW_CALLS = 1_000_000, 40_000
 MOST_WAYS_TO_STEP, MOST_WAYS_TO_START = 10_000, 100_000
 MOST_VARIANTS = 32  # inner states behind one observation
+SCOUTED_STEPS = 20
 NO_LIMIT = 2**53
 
 
@@ -139,7 +142,9 @@ class Explorer:
             self.budget = MOST_CALLS + 10 * len(stated.table.reward)
 
     def survey(self) -> Survey:
-        start, starts = self._start()
+        new = self.rig.recorder.capture()
+        self._scout(new)
+        start, starts = self._start(new)
         # Each inner state is reset along one path of draws. All the paths take their turn.
         turns = cycle(starts.items())
         calls_before, done = self.findings.calls, 0
@@ -172,8 +177,18 @@ class Explorer:
                 "or an observation space with fewer values."
             )
 
-    def _start(self) -> tuple[Trees, dict[branching.Path, Arrival | None]]:
-        new = self.rig.recorder.capture()
+    def _scout(self, new: InnerState) -> None:
+        """Take a few steps, so that most reasons to start again come before the long work."""
+        with suppress(Unlistable, Exception):  # the survey will meet these too, and say more
+            here = self.rig.brancher.first_path(partial(self.rig.reset, new))
+            for action in islice(cycle(range(self.n_actions)), SCOUTED_STEPS):
+                if here and not self.rig.masks.rules_out(here.outcome.state, action):
+                    step = partial(self.rig.step, here.inner, action, self.times[0], False)
+                    there = self.rig.brancher.first_path(step)
+                    if there and not (there.outcome.terminated or there.outcome.truncated):
+                        here = there
+
+    def _start(self, new: InnerState) -> tuple[Trees, dict[branching.Path, Arrival | None]]:
         try:
             trees, paths = self._list(lambda: self.rig.reset(new), MOST_WAYS_TO_START, "reset")
         except Unlistable:
@@ -190,14 +205,13 @@ class Explorer:
     def _check_reset(self, inner: InnerState, path: branching.Path, first: Arrival | None) -> None:
         assert first is not None
         arrival = self.rig.brancher.repeat(
-            lambda: self._guarded(lambda: self.rig.reset(inner), "reset"), path
+            lambda: self._visit(lambda: self.rig.reset(inner), "reset"), path
         )
         if arrival is None or arrival.outcome != first.outcome:
             raise NoModelError(
                 "State survives reset: how an episode starts depends on the episodes before it. "
                 "Whatever step changes, reset must put back."
             )
-        self._arrive(arrival)
 
     def _expand(self, state: int, inner: InnerState) -> None:
         row = [self._row(state, inner, action) for action in range(self.n_actions)]
@@ -274,9 +288,10 @@ class Explorer:
         tries = max(30, 30_000 // (self.n_states * self.n_actions))
         return self._sample(run, f"P[{state}][{action}]", entries, tries)
 
-    def _guarded(self, run: Callable[[], Arrival | None], what: str) -> Arrival | None:
+    def _visit(self, run: Callable[[], Arrival | None], what: str) -> Arrival | None:
+        """Make one call of `reset` or `step`, and note where it arrives."""
         try:
-            return run()
+            arrival = run()
         except NoModelError:
             raise
         except Exception as error:
@@ -288,12 +303,15 @@ class Explorer:
             if "old Gym" in str(error):
                 raise
             raise NoModelError(f"{what} raised {error!r}.") from error
+        if arrival:
+            self._arrive(arrival)
+        return arrival
 
     def _list(
         self, run: Callable[[], Arrival | None], most: int, what: str
     ) -> tuple[Trees | None, dict[branching.Path, Arrival | None]]:
-        trees, paths = self.rig.brancher.trees_of(lambda: self._guarded(run, what), most)
-        if not self._arrive_at_all(paths.values(), what):
+        trees, paths = self.rig.brancher.trees_of(lambda: self._visit(run, what), most)
+        if not self._is_allowed(paths.values(), what):
             return None, paths
         return tuple(branching.relabelled(tree, _outcome_of) for tree in trees), paths
 
@@ -303,9 +321,9 @@ class Explorer:
         """The stated outcomes as a tree, if real draws bear them out."""
         self.sampling = self.sampling or Sampling()
         self.rig.use_generators(self.real_generators)
-        arrivals = [self._guarded(run, name) for _ in range(tries)]
+        arrivals = [self._visit(run, name) for _ in range(tries)]
         self.rig.use_generators(None)
-        if not self._arrive_at_all(arrivals, name):
+        if not self._is_allowed(arrivals, name):
             return None
         seen = [arrival.outcome for arrival in arrivals if arrival]
         self.sampling.hold(name, stated, [(1, x.state, x.reward, x.terminated) for x in seen])
@@ -319,14 +337,11 @@ class Explorer:
             ),
         )
 
-    def _arrive_at_all(self, arrivals: Iterable[Arrival | None], what: str) -> bool:
-        """Note each arrival. False if the action is refused."""
-        distinct = dict.fromkeys(arrivals)
-        if None in distinct and len(distinct) > 1:
+    def _is_allowed(self, arrivals: Iterable[Arrival | None], what: str) -> bool:
+        refused = {arrival is None for arrival in arrivals}
+        if len(refused) > 1:
             raise NoModelError(f"{what} raises an error for some of its random draws.")
-        for arrival in filter(None, distinct):
-            self._arrive(arrival)
-        return None not in distinct
+        return True not in refused
 
     def _arrive(self, arrival: Arrival) -> None:
         outcome, inner = arrival

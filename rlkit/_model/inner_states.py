@@ -11,22 +11,28 @@ from collections import deque
 from collections.abc import Hashable, Mapping
 from numbers import Real
 from types import CellType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
 from rlkit._model.branching import Unlistable
-from rlkit._model.isolation import CHANNELS, Recipe
-from rlkit._model.listed_draws import ListedGenerator, ListedPython
-from rlkit._model.seeding import AnyGenerator
-from rlkit._model.unknowns import Unknown, Unread
-from rlkit._support.own_code import package_of
+from rlkit._model.state_pickles import (
+    ATOMS,
+    NOT_DATA,
+    Collector,
+    Dumper,
+    Identities,
+    Loader,
+    MidwayDumper,
+    StateDumper,
+    is_code,
+)
+from rlkit._model.unknowns import Unread
+from rlkit._support.own_code import is_installed
 
 SMALL = 2_000  # bytes. Larger constants are checked for changes now and then, not at every step.
-ATOMS = {int, float, bool, str, type(None), np.int64, np.int32, np.float64, np.bool_}
-LISTED = ListedGenerator, ListedPython
-NOT_DATA = type, FunctionType, ModuleType, gym.Env, gym.Space, property, *LISTED
+MOST_HELPERS = 8
 BOOKKEEPING = {"spec", "_cached_spec", "_saved_kwargs", "_np_random", "_np_random_seed"}
 
 
@@ -75,7 +81,26 @@ def can_be_a_log(value: object) -> bool:
 def _attributes(owner: object) -> Mapping[str, object]:
     if isinstance(owner, CellType):
         return {} if owner == CellType() else {"cell_contents": owner.cell_contents}
+    if isinstance(owner, FunctionType) and owner.__defaults__:
+        return vars(owner) | {"__defaults__": owner.__defaults__}
     return vars(owner)
+
+
+def _is_bookkeeping(name: str) -> bool:
+    return name in BOOKKEEPING or (name.startswith("__") and name != "__defaults__")
+
+
+def _with_helpers(owners: list[object]) -> list[object]:
+    """The owners, and a few objects of the student's classes that they hold, such as a `Game`."""
+    found = {id(owner): owner for owner in owners}
+    waiting = deque(owners)
+    while waiting and len(found) < len(owners) + MOST_HELPERS:
+        for value in _attributes(waiting.popleft()).values():
+            own = not (is_installed(type(value).__module__) or isinstance(value, enum.Enum | type))
+            if own and hasattr(value, "__dict__") and id(value) not in found:
+                found[id(value)] = value
+                waiting.append(value)
+    return list(found.values())
 
 
 def _is_atom(value: object) -> bool:
@@ -87,33 +112,48 @@ class Recorder:
     """Reads and writes the inner state of some objects, given the roles of their attributes."""
 
     def __init__(self, owners: list[object], roles: Mapping[Place, Role]) -> None:
-        self.owners = owners
+        self.owners = owners = _with_helpers(owners)
         self.roles = roles
         self.kept = [place for place, role in roles.items() if role is not Role.CLOCK]
-        self.references: list[object] = []
-        self.numbers: dict[int, int] = {}
+        self.loose: dict[int, Unread] = {}
+        self.identities = Identities({id(owner): owner for owner in owners}, self._values)
         self.names = [set(_attributes(owner)) for owner in owners]
         for place in roles:
             self.names[place.owner].add(place.name)
         self.constants: dict[Place, object] = {}
         for number, owner in enumerate(owners):
             for name, value in _attributes(owner).items():
-                special = name in BOOKKEEPING or name.startswith("__")
-                if not (special or Place(number, name) in roles or callable(value)):
+                method = isinstance(owner, type | ModuleType) and is_code(value)
+                if not (method or _is_bookkeeping(name) or Place(number, name) in roles):
                     self.constants[Place(number, name)] = value
         self.contents = {
             place: self.dumps(value)
             for place, value in self.constants.items()
-            if not (_is_atom(value) or isinstance(value, NOT_DATA))
+            if not (
+                _is_atom(value)
+                or isinstance(value, NOT_DATA)
+                or id(value) in self.identities.owners
+            )
         }
+        # The state may point into a constant, as to one room of a list. It must not get a copy.
+        collector = Collector(io.BytesIO(), self.identities)
+        collector.dump([self.constants[place] for place in self.contents])
         small = [place for place, data in self.contents.items() if len(data) < SMALL]
         self.small = [self.constants[place] for place in small]
         self.small_contents = self.dumps(self.small)
         self.check_every = 1 + sum(map(len, self.contents.values())) // 100 + 100
         self.calls = 0
+        # Most owners' attributes can be watched through one view, which saves looking them up.
+        self.live_tables = [
+            (owner, None if isinstance(owner, CellType | FunctionType) else vars(owner))
+            for owner in owners
+        ]
 
     def get(self, place: Place) -> object:
         return _attributes(self.owners[place.owner]).get(place.name, Mark.ABSENT)
+
+    def _values(self) -> list[object]:
+        return [self.get(place) for place in self.kept]
 
     def set(self, place: Place, value: object) -> None:
         owner = self.owners[place.owner]
@@ -129,7 +169,11 @@ class Recorder:
             return "a variable of an enclosing function"
         if isinstance(owner, ModuleType):
             return f"the global {place.name}"
-        return f"{owner.__name__ if isinstance(owner, type) else 'self'}.{place.name}"
+        if isinstance(owner, FunctionType):
+            return f"something that {owner.__name__} keeps"
+        if isinstance(owner, gym.Env):
+            return f"self.{place.name}"
+        return f"{getattr(owner, '__name__', type(owner).__name__)}.{place.name}"
 
     def capture(self) -> InnerState:
         values: list[Hashable] = []
@@ -143,19 +187,24 @@ class Recorder:
             else:
                 values.append(Mark.PICKLED)
                 others.append(value)
-        return InnerState(tuple(values), self.dumps(others) if others else b"")
+        for item in self.loose.values():
+            item.object_to_it()
+        return InnerState(tuple(values), self.dumps(others, StateDumper) if others else b"")
 
     def unpack(self, state: InnerState) -> dict[Place, object]:
-        others = iter(_Loader(state.pickled, self.references).load() if state.pickled else ())
+        others = iter(
+            Loader(state.pickled, self.identities.references).load() if state.pickled else ()
+        )
         unpacked: dict[Place, object] = {}
         for place, value in zip(self.kept, state.values, strict=True):
             if value is Mark.PICKLED:
                 unpacked[place] = next(others)
             else:
-                unpacked[place] = Unread([place]) if value is Mark.UNREAD else value
+                unpacked[place] = Unread([place], self.loose) if value is Mark.UNREAD else value
         return unpacked
 
     def restore(self, state: InnerState) -> None:
+        self.loose.clear()
         for place, value in self.unpack(state).items():
             self.set(place, value)
 
@@ -172,7 +221,7 @@ class Recorder:
     def check_constants(self, thoroughly: bool = False) -> None:
         """Raise `Changed` if any attribute without a role is not as it was."""
         self.calls += 1
-        tables = [_attributes(owner) for owner in self.owners]
+        tables = [_attributes(x) if live is None else live for x, live in self.live_tables]
         changed = [
             place
             for place, value in self.constants.items()
@@ -180,8 +229,8 @@ class Recorder:
         ]
         for number, table in enumerate(tables):
             if not table.keys() <= self.names[number]:
-                new = table.keys() - self.names[number] - BOOKKEEPING
-                changed += [Place(number, name) for name in sorted(new) if name[:2] != "__"]
+                new = sorted(table.keys() - self.names[number])
+                changed += [Place(number, name) for name in new if not _is_bookkeeping(name)]
         thoroughly = thoroughly or self.calls % self.check_every == 0
         if thoroughly or (self.small and self.dumps(self.small) != self.small_contents):
             for place, data in self.contents.items():
@@ -193,67 +242,15 @@ class Recorder:
     def describe(self, variables: object) -> Hashable:
         """A key for some local variables and the inner state, or None if they have none."""
         try:
-            return self.dumps([variables, [self.get(place) for place in self.kept]], midway=True)
+            return self.dumps([variables, self._values()], MidwayDumper)
         except Unlistable:
             return None
 
-    def dumps(self, value: object, midway: bool = False) -> bytes:
+    def dumps(self, value: object, kind: type[Dumper] = Dumper) -> bytes:
         buffer = io.BytesIO()
-        dumper = _Dumper(buffer, pickle.HIGHEST_PROTOCOL)
-        dumper.recorder = self
-        dumper.midway = midway
+        dumper = kind(buffer, self.identities)
         try:
             dumper.dump(value)
         except (TypeError, pickle.PicklingError) as error:
             raise Unlistable(f"keeps something that cannot be saved ({error})") from None
         return buffer.getvalue()
-
-    def number_of(self, value: object) -> int:
-        """Where an object that is not copied stands in `references`."""
-        if id(value) not in self.numbers:
-            self.numbers[id(value)] = len(self.references)
-            self.references.append(value)
-        return self.numbers[id(value)]
-
-
-def _reference(number: int) -> object:
-    """Only a name in the pickles, for which `_Loader` puts a look-up."""
-
-
-def _array(data: bytes, dtype: str, shape: tuple[int, ...]) -> np.ndarray:
-    return np.frombuffer(data, dtype).reshape(shape).copy()
-
-
-class _Dumper(pickle.Pickler):
-    recorder: Recorder
-    midway: bool  # whether this is in the middle of a step, where stand-ins are to be expected
-
-    def reducer_override(self, value: Any) -> Recipe:
-        kind = type(value)
-        if kind is np.ndarray and value.dtype.kind in "biuf":
-            return _array, (value.tobytes(), value.dtype.str, value.shape)
-        if value is _array or value is _reference:
-            return NotImplemented
-        if kind is Unread and self.midway:
-            return str, ("unread",)
-        if kind is FunctionType and self.midway:  # an inner function is made anew on each path
-            cells = [_attributes(cell) for cell in value.__closure__ or ()]
-            return list, ([self.recorder.number_of(value.__code__)],), None, iter(cells)
-        if kind is Unknown:
-            if not self.midway:
-                value.span.give_up()
-            return str, ((value.at(value.span.low), value.at(value.span.high - 1)),)
-        if isinstance(value, NOT_DATA) or package_of(kind.__module__) in CHANNELS:
-            return _reference, (self.recorder.number_of(value),)
-        if isinstance(value, AnyGenerator):
-            raise Unlistable("draws from a generator that it seeds itself, not self.np_random")
-        return NotImplemented
-
-
-class _Loader(pickle.Unpickler):
-    def __init__(self, data: bytes, references: list[object]) -> None:
-        super().__init__(io.BytesIO(data))
-        self.references = references
-
-    def find_class(self, module: str, name: str) -> object:
-        return self.references.__getitem__ if name == "_reference" else _array

@@ -79,6 +79,7 @@ class MaskNotes:
     def __init__(self, n_actions: int) -> None:
         self.n_actions = n_actions
         self.key: str | None = None
+        self.varies = False  # whether one state has come with two masks
         self.numbers: dict[Hashable, int] = {}
         self.values: list[object] = []
         self.allowed: list[np.ndarray] = []
@@ -91,6 +92,8 @@ class MaskNotes:
         before = self.index.setdefault((terminated, state), number)
         if before != number:
             if not terminated and min(before, number) >= 0:
+                self.varies = True
+            if self.varies and self.key == USUAL_KEY:
                 raise NoModelError(
                     f"One observation comes with different values of info[{self.key!r}], so it "
                     "does not tell the whole state. Add to it whatever decides the mask."
@@ -110,11 +113,12 @@ class MaskNotes:
         return self.numbers[key]
 
     def rules_out(self, state: int, action: int) -> bool:
+        """Whether the usual mask is against an action. Any other key may mean something else."""
         number = self.index.get((False, state), -1)
-        return number >= 0 and not self.allowed[number][action]
+        return self.key == USUAL_KEY and number >= 0 and not self.allowed[number][action]
 
     def collected(self, n_states: int) -> Masks | None:
-        if not (self.key and self.values):
+        if self.varies or not (self.key and self.values):
             return None
         index = np.full((2, n_states), -1, np.int32)
         for (terminated, state), number in self.index.items():

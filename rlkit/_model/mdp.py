@@ -4,7 +4,7 @@ import copy
 import hashlib
 from collections import OrderedDict
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import gymnasium as gym
@@ -13,7 +13,7 @@ from gymnasium.envs.toy_text import BlackjackEnv, TaxiEnv
 
 from rlkit._model import environments, seeding, spaces, tables
 from rlkit._model.draw_graph import DrawGraph, graph_of
-from rlkit._model.environments import Env, Info, NoModelError
+from rlkit._model.environments import Env, Info, NoModelError, Observation
 from rlkit._model.exploring import Stated, Survey, entries_of, explore
 from rlkit._model.isolation import Capsule, ready_to_seal, seal
 from rlkit._model.masks import USUAL_KEY, MaskNotes, Masks
@@ -32,6 +32,10 @@ class MDP:
     `probability`, `next_state`, `reward` and `terminated`, with `row = state * n_actions + action`.
     An action that is not allowed has one entry, with the reward −inf.
 
+    A model that was derived from `step` knows nothing of the states in which no agent ever has to
+    act. `unknown` marks those, (S,), and they count as worth 0. `space` is the observation space,
+    if that is not just the states' numbers.
+
     >>> MDP.from_env("Taxi-v4")
     MDP(500 states, 6 actions, time limit 200)
     """
@@ -45,6 +49,8 @@ class MDP:
     next_state: np.ndarray
     reward: np.ndarray
     terminated: np.ndarray
+    unknown: np.ndarray | None = None
+    space: gym.Space | None = field(default=None, metadata={"saved": False})
 
     @classmethod
     def from_env(cls, env: Env) -> "MDP":
@@ -73,8 +79,17 @@ class MDP:
         """(S, A) booleans: the actions that each state has."""
         return (self.expected_reward > -np.inf).reshape(self.n_states, self.n_actions)
 
-    def outcomes(self, state: int, action: int) -> list[tables.Entry]:
-        """`P[state][action]`, without outcomes that cannot happen."""
+    @property
+    def observation_space(self) -> gym.Space:
+        """The space whose values the states number."""
+        return gym.spaces.Discrete(self.n_states) if self.space is None else self.space
+
+    def outcomes(self, state: Observation, action: int) -> list[tables.Entry]:
+        """`P[state][action]`, without outcomes that cannot happen. It takes an observation too."""
+        if self.space is not None and not isinstance(state, int | np.integer):
+            state = spaces.state_reader(self.space)(state)
+        if self.unknown is not None and self.unknown[state]:
+            return []
         return self.table.entries(state * self.n_actions + action)
 
     def __repr__(self) -> str:
@@ -102,13 +117,6 @@ class World:
     table_fault: str = ""
     noted_masks: Masks | None = None
     taxi: TaxiEnv | None = None
-    explored: frozenset[int] | None = None
-
-    @property
-    def described(self) -> np.ndarray:
-        """(S,) booleans: the states that the model knows. Derived ones know only those reached."""
-        states = np.arange(self.mdp.n_states)
-        return np.isin(states, states if self.explored is None else list(self.explored))
 
     @property
     def mask_key(self) -> str | None:
@@ -220,7 +228,16 @@ def _derive(capsule: Capsule[gym.Env], env: gym.Env) -> World:
     table = (
         stated.table if stated.table and not fault else tables.from_rows(rows, n_states, n_actions)
     )
-    mdp = MDP(n_states, n_actions, start, survey.time_limit, *table)
+    reached = np.isin(np.arange(n_states), [state for state, _ in rows])
+    mdp = MDP(
+        n_states,
+        n_actions,
+        start,
+        survey.time_limit,
+        *table,
+        unknown=None if table is stated.table else ~reached,
+        space=None if spaces.is_numbered(env.observation_space) else env.observation_space,
+    )
     graph = graph_of(survey, n_states, n_actions)
     return World(
         mdp,
@@ -230,7 +247,6 @@ def _derive(capsule: Capsule[gym.Env], env: gym.Env) -> World:
         cuts_early=survey.cuts_early,
         table_fault=fault,
         noted_masks=survey.masks,
-        explored=None if table is stated.table else frozenset(state for state, _ in rows),
     )
 
 
@@ -292,6 +308,6 @@ def _try_for_real(
             state = None if terminated or truncated else int(after)
         if not foreseen:
             raise NoModelError(
-                "The environment did something that exploring it had not shown, so it depends on "
-                "more than its attributes and self.np_random: the time, say, or a file."
+                "The environment did something that exploring it had not shown. Does it depend on "
+                "more than its attributes and self.np_random: the time, say, or a file?"
             )

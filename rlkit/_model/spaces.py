@@ -124,8 +124,9 @@ def grid_shape(space: gym.Space) -> tuple[int, ...]:
         return tuple(space.nvec.ravel().tolist())
     if isinstance(space, spaces.Box):
         return tuple((space.high.astype(int) - space.low + 1).ravel().tolist())
-    if isinstance(space, spaces.Tuple):
-        return tuple(numbering(part).size for part in space)
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        parts = space.values() if isinstance(space, spaces.Dict) else space
+        return sum(map(grid_shape, parts), ())
     return (numbering(space).size,)
 
 

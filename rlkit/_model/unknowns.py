@@ -130,7 +130,10 @@ class Unknown:
         self.span.give_up()
 
     __float__ = __index__ = __hash__ = __abs__ = __mod__ = __pow__ = __rpow__ = _give_up
-    __rtruediv__ = __format__ = __str__ = _give_up
+    __rtruediv__ = _give_up
+
+    def __format__(self, style: str) -> str:
+        return "?"  # for a message or a debugging line
 
 
 def _edges(key: Callable[[int], object], points: list[int]) -> list[int]:
@@ -158,22 +161,36 @@ class WasRead(BaseException):
 
 
 class Unread:
-    """Swallows whatever is added, appended or stored. `sources` are the attributes behind it."""
+    """Swallows whatever is added, appended or stored. `sources` are the attributes behind it.
+
+    A test with `is` cannot be noticed. So an item that is taken out waits in `loose` until it is
+    added to or stored into, as in `visits[state] += 1`. One that is left there has been read.
+    """
 
     __array_ufunc__ = None
 
-    def __init__(self, sources: Iterable[object]) -> None:
+    def __init__(self, sources: Iterable[object], loose: dict[int, "Unread"] | None = None) -> None:
         self.sources = frozenset(sources)
+        self.loose = {} if loose is None else loose
 
     def _swallow(self, *others: object) -> "Unread":
+        self.loose.pop(id(self), None)
         more = [other.sources for other in others if type(other) is Unread]
-        return Unread(self.sources.union(*more)) if more else self
+        return Unread(self.sources.union(*more), self.loose)
+
+    def __getitem__(self, key: object) -> "Unread":
+        item = self._swallow(key)
+        self.loose[id(item)] = item
+        return item
+
+    def get(self, key: object, default: object = None) -> "Unread":
+        return self.object_to_it() if default is None else self[key]
 
     def object_to_it(self, *others: object, **options: object) -> NoReturn:
         raise WasRead(self.sources)
 
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = _swallow
-    __getitem__ = __setitem__ = append = extend = add = clear = fill = copy = get = _swallow
+    __setitem__ = append = extend = add = clear = fill = copy = _swallow
     __bool__ = __int__ = __float__ = __index__ = __len__ = __iter__ = __contains__ = object_to_it
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __hash__ = object_to_it
     __getattr__ = __reduce_ex__ = __array__ = object_to_it

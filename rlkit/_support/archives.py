@@ -37,8 +37,8 @@ def write(result: object, file: File) -> None:
             name, _ = arrays.setdefault(id(value), (str(len(arrays)), value))
             return {"array": name}
         if dataclasses.is_dataclass(value):
-            fields = {f.name: encode(getattr(value, f.name)) for f in dataclasses.fields(value)}
-            return {type(value).__name__: fields}
+            names = [f.name for f in dataclasses.fields(value) if f.metadata.get("saved", True)]
+            return {type(value).__name__: {name: encode(getattr(value, name)) for name in names}}
         if isinstance(value, dict):
             return {"dict": [[encode(key), encode(item)] for key, item in value.items()]}
         if isinstance(value, tuple):

@@ -136,11 +136,10 @@ def check_loop_value(answer: Answer) -> None:
 def check_gusty_gridworld(answer: Answer) -> None:
     env = _made(answer)
     check_environment(env)
-    world = world_of(env.unwrapped)
-    mdp = world.mdp
+    mdp = world_of(env.unwrapped).mdp
     wind = 0, 0, 0, 1, 1, 1, 2, 2, 1, 0
     for row, column, action in np.ndindex(7, 10, 4):
-        if not world.described[10 * row + column]:
+        if not mdp.outcomes(10 * row + column, action):  # a tile that cannot be reached
             continue
         down, right = ((-1, 0), (0, 1), (1, 0), (0, -1))[action]
         got = np.zeros(70)

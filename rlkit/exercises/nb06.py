@@ -102,7 +102,7 @@ def check_masked_greedy(answer: Answer) -> None:
             why += "allowed values are lower still; −np.inf is safe."
         elif not got[q < q[best].max()].any() and values == cases[2][0]:
             why = "A forbidden action that ties with the best allowed one gets picked too."
-        elif np.all(got > 0) and got[best].sum() > 0.5:
+        elif np.all(got[mask == 1] > 0) and got[best].sum() > 0.5:
             why = "It sometimes explores. This choice should be greedy."
         elif got[mask == 0].any():
             why = "It picks a forbidden action."

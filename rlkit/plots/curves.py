@@ -1,14 +1,12 @@
 """Learning curves, beside the exact optimum."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from rlkit._model.mdp import MDP
 from rlkit._support.arguments import suggest
 from rlkit.plots.bands import BANDS, caption, draw_in_band
 from rlkit.plots.return_axis import label_briefly, mark_optimum
@@ -19,7 +17,7 @@ RETURNS = {"greedy": "Return of the greedy policy", "training": "Return while le
 
 Result = Runs | ArrayLike  # an array is (runs, episodes), or one run's (episodes,)
 Results = Result | Sweep | Iterable[Runs] | Mapping[Any, Result]  # anything may serve as a label
-MOST_POINTS = 200  # on the curve of an array; longer runs are averaged in stretches
+MOST_POINTS = 100  # on the curve of an array; longer runs are averaged in stretches
 
 
 class Curves(NamedTuple):
@@ -126,7 +124,7 @@ def learning_curves(
 
     Args:
         runs: one result, several, a sweep, or a dictionary of results by label. A result may
-            be a plain (runs, episodes) array, which is averaged down to 200 points.
+            be a plain (runs, episodes) array, which is averaged down to 100 points.
         returns: "greedy" or "training".
         band: "ci", "sd", "half sd", "se", "range", "quartiles" or None. "iqm" draws the
             interquartile mean in its confidence interval.
@@ -167,5 +165,6 @@ def _same_problem(a: Runs, b: Runs) -> bool:
     """Whether one optimum holds for both."""
     if a.mdp is None or b.mdp is None:
         return False
-    names = [field.name for field in fields(MDP)]
-    return all(np.array_equal(getattr(a.mdp, name), getattr(b.mdp, name)) for name in names)
+    ours = a.mdp.time_limit, a.mdp.start, *a.mdp.table
+    theirs = b.mdp.time_limit, b.mdp.start, *b.mdp.table
+    return all(map(np.array_equal, ours, theirs))  # type: ignore[arg-type]

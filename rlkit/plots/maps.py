@@ -155,7 +155,9 @@ def _described(env: gym.Env) -> np.ndarray:
     """(S,) booleans: false where a model derived from `step` has never been, and knows no value."""
     if not environments.plays_its_table(env):
         with suppress(NoModelError):
-            return world_of(env).described
+            unknown = world_of(env).mdp.unknown
+            if unknown is not None:
+                return ~unknown
     return np.ones(spaces.table_shape(env)[0], bool)
 
 

@@ -17,20 +17,21 @@ def mark_optimum(ax: Axes, mdp: MDP | None, gamma: object = None, fixed: bool = 
 
     `gamma` is the runs' setting. If it is one number, and the policy that is best for it earns
     clearly less than the optimum, that gets a line too. With `fixed`, the limits leave room for
-    any curve, from a random policy's to the best.
+    other curves than those on the axes so far.
     """
-    if mdp is None:
-        return
-    try:
-        best = exact.best_return(mdp)
-    except ValueError:  # unbounded: there is no optimum to draw
-        return
     low, high = _range_of_data(ax)
+    best = _best_return(mdp)
+    if mdp is None or best is None:
+        if fixed:
+            margin = 0.3 * (high - low) or 0.1 * abs(low) or 1
+            ax.set_ylim(low - margin, high + margin)
+        return
     if fixed:
         all_tied = np.zeros((mdp.n_states, mdp.n_actions))
         at_random = solving.return_of(mdp, exact.greedy(all_tied, mdp.allowed))
-        if np.isfinite(at_random):
-            low = min(at_random, best - 1e-3)
+        if np.isfinite(at_random):  # room for worse curves, but not so much that these look flat
+            low = min(low, max(at_random, best - 4 * (best - low)))
+        low = min(low, best - 1e-3)
 
     label = f"best possible, {brief(best)}"
     ax.axhline(best, color=INK, linestyle="--", linewidth=1.2, label=label)
@@ -50,7 +51,14 @@ def mark_optimum(ax: Axes, mdp: MDP | None, gamma: object = None, fixed: bool = 
             ax.yaxis.set_major_locator(SymmetricalLogLocator(ax.yaxis.get_transform(), [1, 2, 5]))
     elif fixed:
         margin = 0.15 * (best - low)
-        ax.set_ylim(low - margin, best + margin)
+        ax.set_ylim(low - margin, max(best + margin, high))
+
+
+def _best_return(mdp: MDP | None) -> float | None:
+    try:
+        return exact.best_return(mdp) if mdp else None
+    except ValueError:  # unbounded: there is no optimum to draw
+        return None
 
 
 def label_briefly(axis: Axis) -> None:

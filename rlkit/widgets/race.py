@@ -8,7 +8,6 @@ from rlkit.plots.maps import paths
 from rlkit.plots.style import colours, title_of
 from rlkit.widgets.live_training import problem_of, train_live
 from rlkit.widgets.parts import return_curves, setting_sliders
-from rlkit.widgets.parts.canvas import Canvas
 from rlkit.widgets.parts.controls import menu
 from rlkit.widgets.parts.panel import Panel, View
 
@@ -34,7 +33,7 @@ def race(
     problems = {name: problem_of(env) for name, (env, _) in worlds.items()}
     sliders = setting_sliders.sliders_for({"alpha": alpha, "epsilon": epsilon})
     controls = sliders | {"world": menu("world", worlds)}
-    canvas_by_world_and_size: dict[tuple[str, tuple[int, ...]], Canvas] = {}
+    backgrounds = return_curves.Backgrounds()
 
     def draw(world: str, **chosen: object) -> View:
         env = problems[world].env
@@ -43,13 +42,9 @@ def race(
         trained = [train_live(each, problems[world], arguments) for each in algorithms]
         results = [runs for runs, _ in trained]
         note = max(note for _, note in trained)  # any note, rather than none
-        # A slow algorithm gets fewer and shorter runs. The axes must hold the longest.
         longest = max(results, key=lambda runs: runs.returns.size)
         setting_sliders.pace(sliders.values(), longest)
-        key = (world, longest.returns.shape)
-        if key not in canvas_by_world_and_size:
-            canvas_by_world_and_size[key] = return_curves.background(longest, legend, env)
-        canvas = canvas_by_world_and_size[key]
+        canvas = backgrounds.fitting(results, legend, env)
 
         return_curves.draw_curves(canvas, results, palette)
         for runs, colour in zip(results, palette, strict=True):

@@ -8,7 +8,6 @@ from rlkit.plots.style import GHOST, colours
 from rlkit.results import SYMBOLS, Runs
 from rlkit.widgets.live_training import SMALL, Budget, problem_of, train_live
 from rlkit.widgets.parts import return_curves, setting_sliders
-from rlkit.widgets.parts.canvas import Canvas
 from rlkit.widgets.parts.panel import Panel, View
 
 EPISODES, SEEDS = 5_000, 10
@@ -44,19 +43,15 @@ def retrain(
     )
     settings["seeds"] = SEEDS if seeds is None else seeds
     settings["episodes"] = EPISODES if episodes is None else episodes
-    # An edit can make the function slow, and its runs fewer and shorter. They need other axes.
-    canvas_by_size: dict[tuple[int, ...], Canvas] = {}
+    backgrounds = return_curves.Backgrounds()
     before: tuple[str, Runs] | None = None
 
     def draw(**chosen: float) -> View:
         nonlocal before
         runs, note = train_live(algorithm, problem, settings | chosen, budget)
         setting_sliders.pace(controls.values(), runs)
-        size = runs.returns.shape
-        if size not in canvas_by_size:
-            legend = {f"mean of {len(runs.seeds)} runs": colour, "setting before": GHOST}
-            canvas_by_size[size] = return_curves.background(runs, legend)
-        canvas = canvas_by_size[size]
+        legend = {f"mean of {len(runs.seeds)} runs": colour, "setting before": GHOST}
+        canvas = backgrounds.fitting([runs], legend)
 
         setting = setting_sliders.in_words(chosen)
         text = return_curves.status(setting, runs, note)

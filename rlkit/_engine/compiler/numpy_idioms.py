@@ -13,6 +13,7 @@ from numba.extending import overload, register_jitable
 from numba.types import Type
 
 from rlkit._engine.compiler.intrinsics import INLINE, Implementation, inline, no_array
+from rlkit._engine.compiler.refusals import Doubt
 from rlkit._engine.compiler.rng import Places
 
 Array = np.ndarray
@@ -205,6 +206,22 @@ def _average(a: Type) -> Implementation:
     return (lambda a: total(a) / a.size) if floats else average
 
 
+def ranking(a: Array) -> Array:
+    return np.argsort(a)
+
+
+@overload(ranking, strict=False)
+def _ranking(a: Type) -> Implementation:
+    def without_ties(a: Array) -> Array:
+        order = np.argsort(a)
+        for i in range(1, len(a)):
+            if not a[order[i - 1]] < a[order[i]]:
+                raise Doubt("argsort meets a tie, which compiled code may order otherwise")
+        return order
+
+    return without_ties if isinstance(a, types.Array) and a.ndim == 1 else None
+
+
 # Calls with one argument, and methods with none, and what replaces them.
 FUNCTIONS = {
     np.max: largest,
@@ -212,7 +229,9 @@ FUNCTIONS = {
     max: builtin_largest,
     np.argmax: first_largest,
     np.flatnonzero: nonzero,
+    np.argsort: ranking,
     np.sum: total,
     np.mean: average,
 }
 METHODS = {"max": largest, "argmax": first_largest, "sum": total, "mean": average}
+METHODS["argsort"] = ranking

@@ -4,6 +4,7 @@ They compile its helpers, swap NumPy's idioms for short loops, give lists their 
 and make every loop interruptible.
 """
 
+import operator
 from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -140,6 +141,8 @@ class Rewriter:
             callee.op, callee._kws = "cast", {"value": callee.value}  # info has no `get` to look up
         elif method in numpy_idioms.METHODS and _is_call(call, 0):
             _make_call(block, statement, numpy_idioms.METHODS[method], callee.value)
+        elif _is_call(call, 2) and self._constant(call.func) is pow:
+            statement.value = ir.Expr.binop(operator.pow, *call.args, call.loc)
         elif _is_call(call, 1):
             for slow, fast in numpy_idioms.FUNCTIONS.items():
                 if self._constant(call.func) is slow:

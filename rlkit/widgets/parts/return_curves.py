@@ -1,6 +1,6 @@
 """What `retrain` and `race` draw: training and greedy returns, side by side."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import gymnasium as gym
 from matplotlib.lines import Line2D
@@ -31,8 +31,39 @@ def kinds_of(*results: Runs) -> tuple[str, ...]:
     return KINDS[:1] if any(runs.unscored for runs in results) else KINDS
 
 
-def background(
-    runs: Runs, colour_by_label: Mapping[str, str], with_map: gym.Env | None = None
+class Backgrounds:
+    """Keeps each canvas for as long as the curves fit it, so that the axes seldom move."""
+
+    def __init__(self) -> None:
+        self.canvases: dict[Hashable, Canvas] = {}
+
+    def fitting(
+        self,
+        results: Sequence[Runs],
+        colour_by_label: Mapping[str, str],
+        with_map: gym.Env | None = None,
+    ) -> Canvas:
+        # An edit can make a function slow, and its runs fewer and shorter.
+        longest = max(results, key=lambda runs: runs.returns.size)
+        key = longest.returns.shape, id(with_map)
+        means = [
+            by_episodes(runs, kind).returns.mean(axis=0)
+            for runs in results
+            for kind in kinds_of(runs)
+        ]
+        heights = [min(map(min, means)), max(map(max, means))]
+        if key in self.canvases:
+            bottom, top = self.canvases[key].axes[0].get_ylim()
+            if bottom <= heights[0] and heights[1] <= top:
+                return self.canvases[key]
+            shown = self.canvases[key].axes[0].dataLim
+            heights += [shown.y0, shown.y1]
+        self.canvases[key] = _background(longest, heights, colour_by_label, with_map)
+        return self.canvases[key]
+
+
+def _background(
+    runs: Runs, heights: list[float], colour_by_label: Mapping[str, str], with_map: gym.Env | None
 ) -> Canvas:
     """Empty axes for training and greedy returns, with the optimum, a legend and perhaps a map."""
     if with_map is None:
@@ -43,7 +74,7 @@ def background(
     greedy.sharey(training)
     greedy.tick_params(labelleft=False)
     for ax, kind in zip(canvas.axes, KINDS, strict=False):
-        ax.update_datalim([(0, runs.returns.min()), (0, runs.returns.max())])
+        ax.update_datalim([(0, height) for height in heights])
         mark_optimum(ax, runs.mdp, runs.settings.get("gamma"), fixed=True)
         ax.locator_params("x", nbins=4)
         ax.set(title=RETURNS[kind], xlabel="Episodes", xlim=(0, runs.checkpoints[-1]))
