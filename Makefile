@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: lab test test-browser test-latest lint notebooks homework site bench
+.PHONY: lab test test-browser test-latest lint notebooks homework slides site bench
 
 lab: $(VENV)/course  ## open the course in JupyterLab
 	$(BIN)/python -m jupyterlab --ip=127.0.0.1 --allow-root notebooks/00_start_here.ipynb $(ARGS)
@@ -21,10 +21,13 @@ lint: $(VENV)/tools
 	$(BIN)/python -m mypy
 
 notebooks: $(VENV)/course  ## run the notebooks again and save their outputs
-	$(BIN)/python tools/refresh.py $(ARGS)
+	$(BIN)/python -m tools.refresh $(ARGS)
 
 homework: $(VENV)/course  ## copies without solutions, in build/homework
-	$(BIN)/python tools/homework.py $(ARGS)
+	$(BIN)/python -m tools.homework $(ARGS)
+
+slides: $(VENV)/tools  ## a PDF of each deck, in build/slides
+	$(BIN)/python -m tools.slides $(ARGS)
 
 site: $(VENV)/tools  ## the static site, in build/site
 	$(BIN)/python -m sphinx -q -W --keep-going -E -c docs -d build/doctrees . build/site
@@ -38,9 +41,9 @@ test-latest:  ## the tests on the newest releases, whatever the pins and ranges 
 		-o "addopts=--doctest-modules --nbval-lax --nbval-current-env" $(ARGS)
 
 bench: $(VENV)/peers  ## ARGS="training solving" runs only those
-	PYTHONPATH=tests:tests/browser $(BIN)/python -m benchmarks $(ARGS)
+	PYTHONPATH=tests $(BIN)/python -m benchmarks $(ARGS)
 
-$(VENV)/course: requirements.txt pyproject.toml tools/notebook_text.py
+$(VENV)/course: requirements.txt pyproject.toml $(wildcard jupyterlab/*.json jupyterlab/static/*) tools/notebook_text.py
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "The course needs Python 3.11 or newer. Try: make PYTHON=python3.12")'
 	@echo "Installing into $(VENV). This takes a minute or two, once."
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)

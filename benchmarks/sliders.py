@@ -9,9 +9,9 @@ from pathlib import Path
 
 import nbformat
 from course import NOTEBOOKS
-from lab import jupyterlab, run_all
 
 from benchmarks.timing import row
+from tools.lab import jupyterlab, run_all
 
 BARE = """
 import ipywidgets, matplotlib.pyplot as plt, numpy as np

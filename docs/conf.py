@@ -2,6 +2,15 @@
 
 import json
 import shutil
+import sys
+from pathlib import Path
+
+import nbformat
+from docutils.nodes import SkipNode
+from latex2mathml.converter import convert
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from tools import published
 
 project = html_title = "Tabular reinforcement learning"
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
@@ -16,6 +25,8 @@ myst_heading_anchors = 3
 autodoc_typehints = "none"
 autodoc_inherit_docstrings = False
 default_role = "code"
+html_math_renderer = "mathml"  # which browsers draw themselves, with no script from the network
+html_show_search_summary = False  # an excerpt could be of a folded solution
 
 CONTENTS = """
 ```{toctree}
@@ -32,6 +43,22 @@ docs/*
 CHANGELOG
 ```
 """
+STILL = {
+    "output_type": "display_data",
+    "data": {"text/html": "<p><em>A still picture. Run the notebook to use this widget.</em></p>"},
+    "metadata": {},
+}
+
+
+def inline_math(translator, node):
+    translator.body.append(convert(node.astext()))
+    raise SkipNode
+
+
+def block_math(translator, node):
+    formula = convert(node.astext(), display="block")
+    translator.body.append(f'<div style="overflow-x: auto; padding: 0.5em 0">{formula}</div>')
+    raise SkipNode
 
 
 def add_contents(app, name, source):
@@ -39,11 +66,11 @@ def add_contents(app, name, source):
         source[0] += CONTENTS
 
 
-def add_alt_text(app, name, source):
-    """Put each picture's alt text where MyST-NB reads it, which is in the cell's metadata."""
+def prepare_notebook(app, name, source):
+    """Read the published version, label widgets, and put alt text where MyST-NB reads it."""
     if not name.startswith("notebooks/"):
         return
-    notebook = json.loads(source[0])
+    notebook = json.loads(nbformat.writes(published.read(Path(app.env.doc2path(name)))))
     for cell in notebook["cells"]:
         outputs = cell.get("outputs", [])
         pictures = [output.get("metadata", {}).get("image/png", {}) for output in outputs]
@@ -51,6 +78,8 @@ def add_alt_text(app, name, source):
             cell["metadata"]["mystnb"] = {"image": {"alt": " ".join(alts)}}
             # The hidden descriptions are for JupyterLab. Here they would be read out twice.
             cell["outputs"] = [output for output in outputs if not is_description(output)]
+            if alts[-1].startswith("Widget:"):
+                cell["outputs"].append(STILL)
     source[0] = json.dumps(notebook)
 
 
@@ -65,5 +94,6 @@ def write_index(app, error):
 
 def setup(app):
     app.connect("source-read", add_contents)
-    app.connect("source-read", add_alt_text)
+    app.connect("source-read", prepare_notebook)
+    app.add_html_math_renderer("mathml", (inline_math, None), (block_math, None))
     app.connect("build-finished", write_index)

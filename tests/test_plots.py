@@ -1,12 +1,17 @@
+import io
+
 import gymnasium as gym
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from course import definitions
 from matplotlib.collections import PolyCollection
+from PIL import Image
 from worlds import SETTINGS, Line
 
 import rlkit
 from rlkit import plots
+from rlkit.plots import episodes
 from rlkit.plots.bands import BANDS
 
 
@@ -147,3 +152,19 @@ def test_tasks_with_unequal_numbers_of_runs():
     scores = {"A": {"easy": [1, 2, 3], "hard": [0, 0.5]}}
     assert "2 or 3 runs on each of 2 tasks" in plots.intervals(scores).get_title("left")
     assert plots.profiles(scores).lines[0].get_ydata()[0] == pytest.approx(0.75)
+
+
+@pytest.mark.parametrize("count", [7, 8, 30])
+def test_every_curve_has_its_own_colour(count):
+    ax = plots.learning_curves({"SARSA": [0, 1]} | {i: [i, i] for i in range(count)})
+    assert len({line.get_color() for line in ax.lines}) == count + 1
+
+
+def test_an_animation_keeps_the_colour_of_a_covered_goal(monkeypatch):
+    shown = []
+    monkeypatch.setattr(episodes, "publish", lambda png, alt, width: shown.append(png))
+    env = definitions("04")["WindyGridworld"]()
+    plots.animate(env, rlkit.solve(env, 1).policy)
+    animation = Image.open(io.BytesIO(shown[0]))
+    animation.seek(2)
+    assert (np.asarray(animation.convert("RGB")) == (243, 201, 79)).all(axis=2).sum() > 1_000

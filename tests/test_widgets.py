@@ -38,7 +38,7 @@ PANELS = {
         gamma=1,
     ),
     "bands": lambda: widgets.bands(population(0.1)),
-    "guess": lambda: widgets.same_or_different(population(0.1), population(0.2)),
+    "guess": lambda: widgets.same_or_different(population(0.1), population(0.2), seed=0),
     "power": lambda: widgets.power(population(0.1).greedy_returns[:, -1]),
     "traces": lambda: widgets.traces(
         taught("14", "n_step_sarsa"), taught("14", "sarsa_lambda"), ["S...G"]
@@ -139,7 +139,7 @@ def press(panel, *keys):
 def test_a_lake_with_no_way_says_so():
     panel = widgets.lake()
     assert "no way" not in panel.text
-    x, y = 2.5 / 4 * 400, 0.5 / 4 * 400  # the tile left of the goal
+    x, y = 2.5 / 4 * 480, 0.5 / 4 * 480  # the tile left of the goal
     panel._receive(None, {"x": x, "y": y}, None)
     assert "no way to the goal" in panel.text
     press(panel, "Enter")
@@ -218,3 +218,62 @@ def test_a_curve_is_never_off_the_axes(env):
         panel.controls["action"].index = index
         left = np.asarray(Image.open(io.BytesIO(panel.picture.png)))[:350, :500]
         assert (left == (0, 114, 178)).all(axis=2).any(axis=0).sum() > 300
+
+
+def test_the_backup_says_when_the_function_differs():
+    cell = definitions("02")
+    panel = widgets.backups(cell["two_array_sweep"], "FrozenLake-v1", np.full((16, 4), 0.25), 0.5)
+    assert "not this backup" not in panel.text
+    exec(
+        "action_value = lambda P, V, s, a, _: sum(x[0] * (x[2] + V[x[1]]) for x in P[s][a])",
+        cell,
+    )
+    panel.update()
+    V = np.zeros(16)
+    for _ in range(4):
+        V = cell["two_array_sweep"](
+            gym.make("FrozenLake-v1").unwrapped.P, np.full((16, 4), 0.25), V, 0.5
+        )
+    assert f"gives {V[14]:.3f}. That is not this backup" in panel.text
+
+
+def test_the_stepper_follows_an_edit_to_a_helper_and_shows_what_it_prints():
+    cell = definitions("06")
+    panel = widgets.updates(cell["sarsa"], "Taxi-v4", alpha=0.1, epsilon=0.1, gamma=0.99)
+    panel.controls["stage"].value = "untrained"
+    exec("def epsilon_greedy(q, epsilon, rng):\n print('<b>chose')\n return 5", cell)
+    panel.update()
+    assert "drop off: reward −10" in panel.text
+    assert "<pre>The last 12 of" in panel.status.value
+    assert "&lt;b&gt;chose" in panel.status.value
+
+
+def test_the_grey_line_is_the_setting_that_a_drag_left():
+    panel = PANELS["retrain"]()
+    for notches in (4, 5, 6), (7, 8):
+        left = panel.controls["alpha"].value
+        panel._receive(panel.picture, {"gesture": True, "saw_stop": False}, [])
+        for index in notches:
+            panel.controls["alpha"].index = index
+        assert f"Grey: α = {left}," in panel.text
+
+
+def test_the_end_of_an_episode_stays_in_view():
+    panel = widgets.play(gym.make("FrozenLake-v1", is_slippery=False))
+    press(panel, "ArrowRight", "ArrowDown")
+    fallen = panel.picture.png
+    press(panel, "ArrowDown")
+    assert panel.picture.png == fallen
+    press(panel, "r")
+    assert "over" not in panel.text
+
+
+def test_the_guessing_game_starts_again_with_new_rounds():
+    settings = {"episodes": 300, "seeds": 40, "epsilon": 0.1, "gamma": 0.99}
+    a, b = (rlkit.train(rlkit.sarsa, "FrozenLake-v1", alpha=x, **settings) for x in (0.1, 0.2))
+    panels = [widgets.same_or_different(a, b) for _ in range(2)]
+    for panel in panels:
+        panel.buttons["Same"].click()
+        panel.buttons["Start again"].click()
+        assert "0 of 0" in panel.text
+    assert panels[0].picture.png != panels[1].picture.png

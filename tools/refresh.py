@@ -1,6 +1,6 @@
 """Run notebooks and save them in a normal form, so that a second run changes nothing.
 
-Usage: python tools/refresh.py [notebook ...]
+Usage: python -m tools.refresh [notebook ...]
 """
 
 import json
@@ -14,32 +14,15 @@ from nbclient import NotebookClient
 from nbformat import NotebookNode
 
 from rlkit.plots.notebook_output import description_output
+from tools import published
 
 ROOT = Path(__file__).parents[1]
 TIMING = re.findall("regex: (.*)", (ROOT / "tests/timings.cfg").read_text(encoding="utf-8"))[0]
 WIDGET = "application/vnd.jupyter.widget-view+json"
 CELL_METADATA = ("slideshow", "tags")  # all that is kept
-# Read by jupyterlab-fonts, which comes with the slideshow: larger type, only while presenting.
-PRESENTING = {
-    "--jp-content-font-size1": "22px",
-    "--jp-content-font-size2": "24px",
-    "--jp-content-font-size3": "28px",
-    "--jp-content-font-size4": "32px",
-    "--jp-content-font-size5": "42px",
-    "--jp-content-line-height": "1.4",
-    "--jp-content-heading-margin-top": "0.3em",
-    "--jp-content-heading-margin-bottom": "0.4em",
-    "--jp-code-font-size": "18px",
-    "--jp-ui-font-size1": "18px",
-    "--jp-widgets-font-size": "18px",
-    "--jp-widgets-inline-width": "370px",
-}
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python", "pygments_lexer": "ipython3"},
-    "@deathbeds/jupyterlab-fonts": {
-        "styles": {":root": {"body[data-jp-deck-mode='presenting'] &": PRESENTING}}
-    },
 }
 
 
@@ -64,6 +47,8 @@ def without_live_widgets(outputs: list[NotebookNode]) -> list[NotebookNode]:
 
 def refresh(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
+    if not published.is_published(notebook):
+        print(f"Publishing the changes to {path.name}. git diff shows them.")
     before = [cell.get("outputs", []) for cell in notebook.cells]
     notebook.metadata = nbformat.from_dict(METADATA)  # chooses the kernel
     client = NotebookClient(
@@ -80,6 +65,7 @@ def refresh(path: Path) -> None:
         if cell.cell_type == "code":
             new = without_live_widgets(cell.outputs)
             cell.outputs = old if without_timings(old) == without_timings(new) else new
+    published.stamp(notebook)
     nbformat.write(notebook, path)
 
 

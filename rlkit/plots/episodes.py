@@ -59,7 +59,9 @@ def animate(env: Env, policy: ByState | None = None, seed: int = 0, steps: int =
 
 def _animated_png(frames: list[Image.Image], last: Image.Image) -> bytes:
     """The frames and then `last`, which is also what a viewer without animation shows."""
-    palette = last.quantize(128, Image.Quantize.MAXCOVERAGE)
+    # One frame may lack a colour that the others need, such as that of a goal which it covers.
+    samples = [np.asarray(image) for image in [*frames[:: 1 + len(frames) // 8], last]]
+    palette = Image.fromarray(np.vstack(samples)).quantize(128, Image.Quantize.MAXCOVERAGE)
     images = [
         image.quantize(palette=palette, dither=Image.Dither.NONE) for image in [*frames, last]
     ]

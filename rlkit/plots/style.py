@@ -6,6 +6,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.font_manager import findfont
 from PIL import ImageFont
 
@@ -15,7 +16,7 @@ PALETTE: list[str] = plt.rcParams["axes.prop_cycle"].by_key()["color"]
 INK = "#222222"
 GHOST = "#aaaaaa"  # for what is shown only for comparison
 PIXELS_PER_INCH = 100  # on the page
-FINER = 1.25  # pictures are drawn this much finer, for sharp screens
+FINER = 1.5  # pictures are drawn this much finer, which is their size on a 1920 × 1080 slide
 ZERO_WIDTH_SPACE = "\u200b"
 
 # These algorithms keep the palette's colours, in this order.
@@ -40,7 +41,11 @@ def colours(labels: Iterable[object]) -> list[str]:
     own = {name: OWN_COLOURS[name] for name in names if name in OWN_COLOURS}
     free = [colour for colour in PALETTE if colour not in own.values()]
     others = [name for name in names if name not in own]
-    return [own.get(name) or free[others.index(name) % len(free)] for name in names]
+    if len(others) > len(free):  # as in a sweep, whose order a scale of colours shows well
+        scale = plt.colormaps["viridis"].resampled(4096)
+        free = [to_hex(scale(0.85 * i / (len(others) - 1 or 1))) for i in range(len(others))]
+    unused = iter(free)
+    return [own.get(name) or next(unused) for name in names]
 
 
 def literal(label: object) -> str:

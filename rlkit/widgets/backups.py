@@ -63,11 +63,25 @@ def backups(
         on_map(env, V, ax=ax)
         cursor.draw()
         row, column = cursor.tile
-        lines = _working(mdp, V, row * width + column, gamma, names, chances)
+        state = row * width + column
+        lines, value = _working(mdp, V, state, gamma, names, chances)
+        following = back_up_every_state(V, gamma)
+        # A sweep in place has already renewed the states before this one.
+        partly_new = np.where(np.arange(len(V)) < state, following, V)
+        _, in_place = _working(mdp, partly_new, state, gamma, names, chances)
+        own = with_minus(f"The function's next sweep gives {following[state]:.3f}.")
+        if np.isclose(following[state], value):
+            lines.append(own)
+        elif np.isclose(following[state], in_place):
+            lines.append(f"{own} It uses newer values.")
+        else:
+            lines.append(f"{own} That is not this backup.")
         text = "Click a tile, then use the arrow keys."
+        if not np.isclose(following[state], value):
+            text = lines[-1]
         if count:
             text = f"Largest change in sweep {count}: {abs(V - before).max():.2g}. {text}"
-        return View(beside(canvas.take(), lines, 19), text)
+        return View(beside(canvas.take(), lines, 23), text)
 
     controls = {"count": slider("sweeps", COUNTS, 3), "gamma": gamma_slider(gamma)}
     return Panel(
@@ -82,9 +96,9 @@ def backups(
 
 def _working(
     mdp: MDP, V: np.ndarray, state: int, gamma: float, names: list[str], policy: np.ndarray | None
-) -> list[str]:
-    """A state's backup as lines of arithmetic: each action's value, then their mean or maximum."""
-    lines = [f"The backup of state {state} from these values, with γ = {gamma:g}"]
+) -> tuple[list[str], float]:
+    """A state's backup as lines of arithmetic, and its value: the actions' mean or maximum."""
+    lines = [f"The book's backup of state {state} from these values, with γ = {gamma:g}"]
     q = np.zeros(len(names))
     for action, name in enumerate(names):
         terms = []
@@ -103,7 +117,7 @@ def _working(
         taken = np.flatnonzero(policy[state])
         terms = [f"{_chance(policy[state, action])}×{q[action]:.3f}" for action in taken]
         lines.append(f"{' + '.join(terms)} = {policy[state] @ q:.3f}")
-    return [with_minus(line) for line in lines]
+    return [with_minus(line) for line in lines], max(q) if policy is None else policy[state] @ q
 
 
 def _chance(probability: float) -> str:

@@ -38,9 +38,8 @@ class Player:
         self.lines = ["env.reset() returned", *_listed(info, observation=state)]
 
     def step(self, action: int, name: str) -> None:
-        """Take an action. If the episode is over, start the next instead."""
+        """Take an action. Once the episode is over that does nothing, so its end stays in view."""
         if self.over:
-            self.reset()
             return
         state, reward, terminated, truncated, info = environments.checked_step(self.env, action)
         self.steps += 1
@@ -83,10 +82,10 @@ def play(env: Env, seed: int = 0) -> Panel:
     def draw() -> View:
         score = f"Episode {player.episode}, step {player.steps}, return {brief(player.total)}"
         if player.over:
-            advice = "The episode is over. Any button starts the next."
+            advice = "The episode is over. Press reset, or r, for the next."
         else:
             advice = f"Or click the picture and press {which_keys}, or r to reset."
-        return View(beside(picture_of(env.render()), [score, *player.lines], 21), advice)
+        return View(beside(picture_of(env.render()), [score, *player.lines], 25), advice)
 
     alt = "an environment to play, and what step returned"
     return Panel(alt, draw, controls={}, buttons=buttons, keys=keys)

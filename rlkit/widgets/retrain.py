@@ -44,10 +44,15 @@ def retrain(
     settings["seeds"] = SEEDS if seeds is None else seeds
     settings["episodes"] = EPISODES if episodes is None else episodes
     backgrounds = return_curves.Backgrounds()
+    shown: tuple[str, Runs] | None = None
     before: tuple[str, Runs] | None = None
 
-    def draw(**chosen: float) -> View:
+    def leaving() -> None:
         nonlocal before
+        before = shown
+
+    def draw(**chosen: float) -> View:
+        nonlocal shown
         runs, note = train_live(algorithm, problem, settings | chosen, budget)
         setting_sliders.pace(controls.values(), runs)
         legend = {f"mean of {len(runs.seeds)} runs": colour, "setting before": GHOST}
@@ -61,8 +66,8 @@ def retrain(
             for ax, kind in zip(canvas.axes, return_curves.kinds_of(old_runs), strict=False):
                 draw_in_band(ax, *by_episodes(old_runs, kind), GHOST, band=None)
         return_curves.draw_curves(canvas, [runs], [colour])
-        before = setting, runs
+        shown = setting, runs
         return View(canvas.take(), text)
 
     names = " and ".join(SYMBOLS.get(name, name) for name in controls)
-    return Panel(f"learning curves under sliders for {names}", draw, controls)
+    return Panel(f"learning curves under sliders for {names}", draw, controls, leaving=leaving)

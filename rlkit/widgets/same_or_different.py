@@ -27,9 +27,14 @@ class Group:
 class Game:
     """The score, and the current round: its two groups and, after a guess, the verdict."""
 
-    def __init__(self, populations: list[np.ndarray], seed: int) -> None:
+    def __init__(self, populations: list[np.ndarray], seed: int | None) -> None:
         self.populations = populations
-        self.rng = np.random.default_rng(seed)
+        self.rng = np.random.default_rng(seed or 0)  # the first round is the notebook's picture
+        self.start_again()
+        if seed is None:
+            self.rng = np.random.default_rng()
+
+    def start_again(self) -> None:
         self.round = 0
         self.guesses = 0
         self.right = 0
@@ -62,8 +67,11 @@ class Game:
             self.verdict = f"Wrong: {truth}."
 
 
-def same_or_different(a: Runs, b: Runs, seed: int = 0) -> Panel:
-    """A guessing game: are two groups of runs from one population, or one from each?"""
+def same_or_different(a: Runs, b: Runs, seed: int | None = None) -> Panel:
+    """A guessing game: are two groups of runs from one population, or one from each?
+
+    Without a seed, every game deals new rounds after the first.
+    """
     canvas = population_canvas(a, least=LEAST_RUNS)
     (ax,) = canvas.axes
     episodes = a.checkpoints
@@ -91,5 +99,6 @@ def same_or_different(a: Runs, b: Runs, seed: int = 0) -> Panel:
         "Same": lambda: game.guess(same=True),
         "Different": lambda: game.guess(same=False),
         "Next": game.deal,
+        "Start again": game.start_again,
     }
     return Panel("two learning curves to judge as same or different", draw, controls, buttons)

@@ -1,8 +1,8 @@
 """Stepping through an algorithm's single updates, with the numbers in the formula."""
 
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from typing import SupportsFloat
 
 import gymnasium as gym
@@ -12,6 +12,7 @@ from rlkit._engine.episode import Episode, OutOfSteps
 from rlkit._engine.settings import Algorithm
 from rlkit._model import seeding, spaces
 from rlkit._model.environments import Env
+from rlkit._model.isolation import Capsule, seal
 from rlkit._support.number_format import with_minus
 from rlkit.plots.actions import action_names
 from rlkit.plots.rendering import for_display, picture_of
@@ -93,14 +94,16 @@ def updates(algorithm: Algorithm, env: Env, *, alpha: float, epsilon: float, gam
     names = action_names(env)
     settings = {"alpha": alpha, "epsilon": epsilon, "gamma": gamma}
 
-    @cache
-    def record(function: Algorithm, episodes: int) -> tuple[list[Step], str]:
+    recorded: dict[Hashable, tuple[Capsule[Algorithm], list[Step], str]] = {}
+
+    def record(capsule: Capsule[Algorithm], episodes: int) -> tuple[list[Step], str]:
         """The steps that follow so many episodes of training, and the note from `train_live`."""
         Q = np.zeros(spaces.table_shape(env))
         note = ""
         if episodes:
-            runs, note = train_live(function, problem, {"episodes": episodes, **settings})
+            runs, note = train_live(algorithm, problem, {"episodes": episodes, **settings})
             Q = runs.Q[0]
+        function = capsule.open(seeding.Chance(1))
         real, rng = seeding.seeded(env, 1)
         watcher = Watcher(real, Q)
         episode = Episode(watcher, budget=STEPS + 1)
@@ -111,7 +114,11 @@ def updates(algorithm: Algorithm, env: Env, *, alpha: float, epsilon: float, gam
         return watcher.steps, note
 
     def draw(stage: str, step: int) -> View:
-        steps, note = record(latest(algorithm), STAGES[stage])
+        capsule = seal(latest(algorithm))  # it holds the helpers too, so any edit changes it
+        key = capsule.identity, stage
+        if key not in recorded:
+            recorded[key] = (capsule, *record(capsule, STAGES[stage]))
+        _, steps, note = recorded[key]
         shown = steps[step - 1]
         lines = _working(shown, names, alpha, gamma)
         return View(beside(picture_of(shown.frame), lines), note or " ".join(lines[:2]))

@@ -1,8 +1,9 @@
 """Editing, breaking, interrupting and restarting, in a dark and narrow JupyterLab."""
 
-from lab import KERNEL, command, picture_changes, run_all
 from playwright.sync_api import expect
 from test_in_jupyterlab import screenshot
+
+from tools.lab import KERNEL, command, picture_changes, run_all
 
 EDIT = """([start, from, to]) => {
     const notebook = jupyterapp.shell.currentWidget.content;

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 from course import NOTEBOOKS, cells
-from lab import command, picture_changes, run_all
 from playwright.sync_api import expect
+
+from tools.lab import command, picture_changes, run_all
 
 ACROSS = itertools.cycle([120, 200])
 
@@ -19,7 +20,7 @@ def screenshot(target, name):
         target.screenshot(path=Path(folder, f"{name}.png"))
 
 
-def try_controls(panel):
+def try_controls(panel, zoom=1):
     page, height = panel.page, panel.locator("img").bounding_box()["height"]
     for handle in panel.locator(".noUi-handle").all():
         at_end = handle.get_attribute("aria-valuenow") == handle.get_attribute("aria-valuemax")
@@ -35,59 +36,56 @@ def try_controls(panel):
     for image in panel.locator("img[tabindex]").all():
         if "to play" not in image.get_attribute("alt"):
             with picture_changes(panel):  # a tile of the map, a different one each time
-                image.click(position={"x": next(ACROSS), "y": height / 2 + 20})
+                image.click(position={"x": zoom * next(ACROSS), "y": height / 2 + 20})
         with picture_changes(panel):
             image.focus()
             page.keyboard.press("ArrowUp")
         expect(image).to_be_focused()  # so JupyterLab did not take the key as its own
-    assert panel.locator("img").bounding_box()["height"] == height
+    assert panel.locator("img").bounding_box()["height"] == pytest.approx(height, rel=0.05)
     expect(panel.locator(".rlkit-error")).to_have_count(0)
 
 
-ACTIVE = "jupyterapp.shell.currentWidget.content.activeCellIndex"
 MEASURE = """() => {
-    const shown = [...document.querySelectorAll(".jp-Cell.jp-deck-mod-onscreen")];
+    const shown = [...document.querySelectorAll(".jp-Cell.rlkit-revealed")];
     const boxes = shown.map((cell) => cell.getBoundingClientRect());
     const parts = shown.flatMap((cell) => [...cell.querySelectorAll(
         ".cm-scroller, .jp-OutputArea-output, .jp-RenderedMarkdown, .rlkit-panel")]);
     const prose = shown.map((cell) => cell.querySelector(".jp-MarkdownOutput")).filter(Boolean);
     return {
-        height: Math.max(...boxes.map((b) => b.bottom)) - Math.min(...boxes.map((b) => b.top)),
-        top: Math.min(...boxes.map((b) => b.top)),
+        cells: shown.map((cell) => cell.dataset.windowedListIndex).join(),
+        outside: boxes.some((b) => b.top < 0 || b.bottom > innerHeight || b.right > innerWidth),
         too_wide: parts.some((part) => part.scrollWidth > part.clientWidth + 2),
         words: prose.map((part) => part.innerText).join(" ").split(/\\s+/).length,
-        type: Math.min(99, ...prose.map((part) => parseFloat(getComputedStyle(part).fontSize))),
+        width: boxes[0].width / innerWidth,
         folded: shown.some((cell) => cell.querySelector("details")),
     };
 }"""
+SIZES = [(1280, 720), (1920, 1080), (1024, 768)]
+AT_EVERY_SIZE = "03", "06", "08"
 
 
-def page_through_slides(page, number):
-    """Present the notebook with the slideshow's own controls, and measure every slide."""
-    page.evaluate(f"{ACTIVE} = 0")
-    command(page, "deck:start")
+def page_through_slides(page, number, width, height):
+    """Present the notebook with a clicker, and measure every slide."""
+    page.set_viewport_size({"width": width, "height": height})
     kinds = [cell.metadata.slideshow.slide_type for cell in cells(number)]
     stops = [i for i, kind in enumerate(kinds) if kind in ("slide", "fragment")]
     faults = []
-    for stop, following in zip(stops, [*stops[1:], None], strict=True):
-        for _ in range(sum(kind != "skip" for kind in kinds[page.evaluate(ACTIVE) : stop])):
-            before = page.evaluate(ACTIVE)
-            command(page, "deck:go", direction="down", alternate="forward")  # the space bar
-            page.wait_for_function(f"{ACTIVE} > {before}")
-        expect(page.locator(".jp-Cell").nth(stop)).to_have_class(re.compile("deck-mod-visible"))
-        if following is None or kinds[following] == "slide":
-            first = max(i for i in stops if i <= stop and kinds[i] == "slide")
-            count = sum(kind != "skip" for kind in kinds[first:following])
-            expect(page.locator(".jp-Cell.jp-deck-mod-visible")).to_have_count(count)
-            page.wait_for_timeout(150)
-            for panel in page.locator(".jp-deck-mod-onscreen .rlkit-panel").all():
-                try_controls(panel)
-            slide = page.evaluate(MEASURE)
-            screenshot(page, f"{number}-slide-{stop:03}")
-            cut = slide["top"] < -1 or slide["top"] + slide["height"] > 720 or slide["too_wide"]
-            if cut or slide["folded"] or slide["words"] > 150 or slide["type"] < 20:
-                faults.append((cells(number)[stop].source[:40], slide))
+    for stop, following in zip(stops, [*stops[1:], len(kinds)], strict=True):
+        first = max(i for i in stops if i <= stop and kinds[i] == "slide")
+        revealed = [str(i) for i in range(first, following) if kinds[i] != "skip"]
+        page.wait_for_timeout(80)
+        slide = page.evaluate(MEASURE)
+        assert slide["cells"] == ",".join(revealed)  # so each press is one visible change
+        if width == 1920:
+            for panel in page.locator(".rlkit-revealed .rlkit-panel").all():
+                try_controls(panel, zoom=slide["width"] * width / 1208)
+        screenshot(page, f"{number}-slide-{width}-{stop:03}")
+        cut = slide["outside"] or slide["too_wide"]
+        if cut or slide["folded"] or slide["words"] > 150 or slide["width"] < 0.76:
+            faults.append((cells(number)[stop].source[:40], slide))
+        page.keyboard.press("PageDown")
     assert not faults, "\n".join(map(str, faults))
+    page.keyboard.press("Home")
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -108,5 +106,7 @@ def test_notebook(open_notebook, path):
             try_controls(panel)
             assert "real environment" not in panel.inner_text()
             screenshot(panel, f"{number}-widget-{i}")
-        page_through_slides(page, number)
+        command(page, "rlkit:present")
+        for size in SIZES if number in AT_EVERY_SIZE else SIZES[1:2]:
+            page_through_slides(page, number, *size)
         expect(page.locator(".Toastify__toast")).to_have_count(0)

@@ -3,9 +3,10 @@
 import nbformat
 import pytest
 from course import NOTEBOOKS, cells
-from lab import run_all
 from nbconvert import HTMLExporter
 from playwright.sync_api import expect
+
+from tools.lab import run_all
 
 # Between them, these have figures, frames, animations and widgets.
 NUMBERS = "00", "01"

@@ -10,9 +10,9 @@ from PIL import Image, ImageDraw
 from rlkit.plots.style import FINER, INK, PALETTE, PIXELS_PER_INCH, font
 
 # The page of `beside`, in pixels.
-PAGE_WIDTH = 1200
-PAGE_HEIGHT = 400
-SCENE_WIDTH = 520
+PAGE_WIDTH = 1440
+PAGE_HEIGHT = 480
+SCENE_WIDTH = 624
 
 
 class Canvas:
@@ -52,16 +52,16 @@ class Canvas:
         return Image.fromarray(np.asarray(self.agg.buffer_rgba())).convert("RGB")
 
 
-def beside(scene: Image.Image, lines: Sequence[str], size: int = 23) -> Image.Image:
+def beside(scene: Image.Image, lines: Sequence[str], size: int = 28) -> Image.Image:
     """A picture with lines of text to its right. Those that are indented are coloured."""
     page = Image.new("RGB", (PAGE_WIDTH, PAGE_HEIGHT), "white")
     zoom = min(PAGE_HEIGHT / scene.height, SCENE_WIDTH / scene.width)
     if zoom != 1:
         fitted = (round(scene.width * zoom), round(scene.height * zoom))
-        scene = scene.resize(fitted, Image.Resampling.BOX)
+        scene = scene.resize(fitted, Image.Resampling.BILINEAR)
     page.paste(scene, (0, (PAGE_HEIGHT - scene.height) // 2))
     pen = ImageDraw.Draw(page)
-    line_height = min(41, (PAGE_HEIGHT - 20) // len(lines))
+    line_height = min(49, (PAGE_HEIGHT - 20) // len(lines))
     for i, line in enumerate(lines):
         colour = PALETTE[0] if line.startswith(" ") else INK
         pen.text((scene.width + 20, 16 + line_height * i), line, colour, font(size))

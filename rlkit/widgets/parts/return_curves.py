@@ -15,7 +15,6 @@ from rlkit.results import Runs
 from rlkit.widgets.parts.canvas import Canvas
 
 KINDS = ("training", "greedy")  # the returns on the first and the second axes
-BACKING = {"color": "white", "alpha": 0.8, "pad": 1}
 
 
 def status(setting: str, runs: Runs, note: str) -> str:
@@ -77,7 +76,8 @@ def _background(
         ax.update_datalim([(0, height) for height in heights])
         mark_optimum(ax, runs.mdp, runs.settings.get("gamma"), fixed=True)
         ax.locator_params("x", nbins=4)
-        ax.set(title=RETURNS[kind], xlabel="Episodes", xlim=(0, runs.checkpoints[-1]))
+        ax.set_title(RETURNS[kind], pad=22)  # room for the final means
+        ax.set(xlabel="Episodes", xlim=(0, runs.checkpoints[-1]))
     if with_map is not None:
         on_map(with_map, title="Greedy paths", ax=canvas.axes[2])
 
@@ -93,26 +93,15 @@ def _background(
 
 
 def draw_curves(canvas: Canvas, results: Sequence[Runs], colours: Sequence[str]) -> None:
-    """Draw both kinds of return, with the final means in a corner that the curves leave free."""
+    """Draw both kinds of return, with the final means in a line above each."""
     for ax, kind in zip(canvas.axes, kinds_of(*results), strict=False):
-        curves = [by_episodes(runs, kind) for runs in results]
-        finals = [each.returns[:, -1].mean() for each in curves]
-        # Heights are shares of the axes, and a line of text takes a tenth.
-        _, lowest_end = (ax.transData - ax.transAxes).transform((0, min(finals)))
-        fits_below = lowest_end > 0.1 + 0.1 * len(results)
-        bottom = 0.04 if fits_below else lowest_end + 0.15
-        for i, colour in enumerate(colours):
-            draw_in_band(ax, *curves[i], colour, band=_band(results[i]))
-            ax.text(
-                0.98,
-                bottom + 0.1 * i,
-                f"ends at {brief(finals[i])}",
-                transform=ax.transAxes,
-                ha="right",
-                color=colour,
-                size=13,
-                bbox=BACKING,
-            )
+        for i, (runs, colour) in enumerate(zip(results, colours, strict=True)):
+            curves = by_episodes(runs, kind)
+            draw_in_band(ax, *curves, colour, band=_band(runs))
+            final = brief(curves.returns[:, -1].mean())
+            text = f"ends at {final}" if len(results) < 3 else final
+            across = (i + 0.5) / len(results)
+            ax.text(across, 1.02, text, transform=ax.transAxes, ha="center", color=colour, size=12)
 
 
 def _band(runs: Runs) -> str:
