@@ -1,7 +1,8 @@
 """Checks for the exercises: one file for each notebook, on the mechanism in `checking`.
 
-Every function named `check_<exercise>` in a file named `nb<number>` is an exercise. A mistake that
-several checks can find is worded once, in `diagnoses`.
+Every function named `check_<exercise>` in a file named `nb<number>` is an exercise, and the
+decorator `exercise` adds one from outside the package. A mistake that several checks can find is
+worded once, in `diagnoses`.
 """
 
 import importlib
@@ -10,11 +11,16 @@ from collections.abc import Callable
 from functools import cache
 
 from rlkit._support.arguments import suggest
-from rlkit.exercises.checking import Answer, Verdict, judge
+from rlkit.exercises.checking import cases_of, compare, predict
+from rlkit.exercises.judging import Answer, Checker, Verdict, Wrong, judge
+
+__all__ = ["Verdict", "Wrong", "cases_of", "check", "compare", "exercise", "predict"]
+
+_added: dict[str, Checker] = {}
 
 
 @cache
-def exercises() -> dict[str, Callable[[Answer], None]]:
+def _of_the_course() -> dict[str, Checker]:
     files = [file.name for file in pkgutil.iter_modules(__path__) if file.name.startswith("nb")]
     return {
         name.removeprefix("check_"): checker
@@ -22,6 +28,31 @@ def exercises() -> dict[str, Callable[[Answer], None]]:
         for name, checker in vars(importlib.import_module(f"{__name__}.{file}")).items()
         if name.startswith("check_") and checker.__module__.endswith(file)
     }
+
+
+def exercises() -> dict[str, Checker]:
+    """Every exercise's checker, by name."""
+    return _of_the_course() | _added
+
+
+def exercise(name: str) -> Callable[[Checker], Checker]:
+    """Make the decorated function the checker for `rlkit.check(name, answer)`.
+
+    A checker takes the answer, and calls `compare` or `predict`, or raises `Wrong` itself. It
+    replaces any earlier checker of that name, so its cell can be edited and run again::
+
+        @exercise("two_heads")
+        def check_two_heads(answer):
+            predict(answer, 1 / 4, {"That is the chance of one head.": 1 / 2})
+    """
+    if not isinstance(name, str):
+        raise TypeError(f'The exercise needs a name, got {name!r}. Write @exercise("its_name").')
+
+    def register(checker: Checker) -> Checker:
+        _added[name] = checker
+        return checker
+
+    return register
 
 
 def check(name: str, answer: Answer) -> Verdict:

@@ -1,113 +1,43 @@
-"""The mechanism behind every check: try an answer on small cases, and name what it did instead."""
+"""The mechanism behind most checks: try an answer on many cases, and name what it did instead."""
 
 import copy
-import dis
-import html
 import inspect
-import io
+import math
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import redirect_stdout
-from dataclasses import dataclass
-from itertools import pairwise
+from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.random import Generator
 
 from rlkit._engine.dependencies import outside_generator
-from rlkit._support.own_code import describe
-from rlkit.exercises.diagnoses import changes_input
+from rlkit.exercises.diagnoses import PERCENTAGE, changes_input
+from rlkit.exercises.judging import LINES_FOR_A_CASE, Answer, Endless, Wrong, trying
+from rlkit.exercises.wording import Case, as_numbers, contrast, given, short
 
-# What a student hands in, or what their function returns. Nothing is known of it until checked.
-Answer: TypeAlias = Any
 # A right or a mistaken version of an exercise's function, or of a part of one.
 Formula: TypeAlias = Callable[..., Any]
-# The arguments of one call, by name.
-Case: TypeAlias = Mapping[str, Any]
-
-COLOURS = {"right": "#009e73", "wrong": "#d55e00"}
-NO_WORK = {"RESUME", "NOP", "COPY_FREE_VARS", "RETURN_VALUE"}
-
-
-class Wrong(Exception):
-    """What is wrong with an answer, in words for its author."""
-
-
-@dataclass(frozen=True, repr=False)
-class Verdict:
-    """`status` is "right", "wrong" or "not attempted". A verdict is true only if it is right."""
-
-    status: str
-    message: str
-
-    def __bool__(self) -> bool:
-        return self.status == "right"
-
-    def __repr__(self) -> str:
-        return self.message
-
-    def _repr_html_(self) -> str:
-        edge = f"border-left: 5px solid {COLOURS.get(self.status, '#999')}; padding: 0.3em 0.7em"
-        return f'<div style="{edge}; white-space: pre-wrap">{html.escape(self.message)}</div>'
-
-
-def judge(checker: Callable[[Answer], None], answer: Answer) -> Verdict:
-    """Run one check. Nothing but an interrupt gets past it."""
-    try:
-        if _is_blank(answer):
-            raise NotImplementedError
-        with redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
-            checker(answer)
-    except NotImplementedError:
-        return Verdict("not attempted", "Not attempted yet: replace the ... with your answer.")
-    except Wrong as wrong:
-        return Verdict("wrong", f"Not yet. {wrong}")
-    except (Exception, SystemExit) as error:
-        return Verdict("wrong", f"Not yet. Trying your answer raised {describe(error)}")
-    return Verdict("right", "Right.")
-
-
-def _is_blank(answer: Answer) -> bool:
-    """Whether this is `...`, or a function that does nothing or still has a `...` to fill in."""
-    if inspect.isclass(answer):
-        return any(_is_blank(x) for x in vars(answer).values() if inspect.isfunction(x))
-    if not inspect.isfunction(answer):
-        return answer is ... or answer is None
-    ops = list(dis.get_instructions(answer))
-    if all(op.opname in NO_WORK or ("CONST" in op.opname and op.argval is None) for op in ops):
-        return True
-    return any(
-        op.argval is ... and (op.opname == "RETURN_CONST" or "SUBSCR" not in after.opname)
-        for op, after in pairwise([*ops, ops[-1]])
-    )
 
 
 def same(got: Answer, expected: object, tolerance: float = 1e-6) -> bool:
-    """Whether two numbers, or two arrays or tuples of them, agree."""
+    """Whether two numbers, or two arrays, tuples or dicts of them, agree."""
     if isinstance(expected, tuple):
-        fits = isinstance(got, tuple | list | np.ndarray) and len(got) == len(expected)
+        fits = isinstance(got, tuple | list) or (isinstance(got, np.ndarray) and got.ndim > 0)
+        fits = fits and len(got) == len(expected)
         return fits and all(same(a, b, tolerance) for a, b in zip(got, expected, strict=True))
-    try:
-        got = np.asarray(got, float)
-        expected = np.asarray(expected, float)
-    except (TypeError, ValueError):
+    if isinstance(expected, dict):
+        fits = isinstance(got, dict) and got.keys() == expected.keys()
+        return fits and all(same(got[key], x, tolerance) for key, x in expected.items())
+    ours = as_numbers(expected)
+    theirs = as_numbers(got)
+    if ours is None:
+        return theirs is None and np.array_equal(got, np.asarray(expected))
+    if theirs is None or theirs.shape != ours.shape:
         return False
-    return got.shape == expected.shape and bool(np.allclose(got, expected, rtol=0, atol=tolerance))
-
-
-def short(value: object) -> str:
-    """A value as it reads in a message."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {short(x)}" for key, x in list(value.items())[:8]) + "}"
-    if isinstance(value, list | tuple):
-        inside = ", ".join(map(short, value[:8]))
-        if len(value) > 8:
-            inside += ", ..."
-        return f"[{inside}]" if isinstance(value, list) else f"({inside})"
-    text = f"{value:.5g}" if isinstance(value, float) else repr(value)
-    return text if len(text) < 200 else f"<{type(value).__name__}>"
+    with np.errstate(invalid="ignore"):
+        close = (abs(theirs - ours) <= tolerance) | (theirs == ours)
+    return bool(np.all(close | (np.isnan(theirs) & np.isnan(ours))))
 
 
 def function(answer: Answer, *names: str) -> Formula:
@@ -116,6 +46,8 @@ def function(answer: Answer, *names: str) -> Formula:
         inspect.signature(answer).bind(*names)
     except TypeError:
         raise Wrong(f"Pass check the function itself, which takes ({', '.join(names)}).") from None
+    except ValueError:  # a built-in function, whose arguments only a call can try
+        pass
     if "rng" in names and (source := outside_generator(answer)):
         raise Wrong(
             f"It draws random numbers from {source}, which the check's seed does not control. "
@@ -124,72 +56,162 @@ def function(answer: Answer, *names: str) -> Formula:
     return answer
 
 
-def call(answer: Answer, case: Case) -> Answer:
-    """The answer's result on a copy of the case, which it must leave as it was."""
-    arguments = copy.deepcopy(dict(case))
-    result = function(answer, *case)(*arguments.values())
-    for name, value in case.items():
-        if isinstance(value, np.ndarray | list | dict) and not _equal(arguments[name], value):
-            raise Wrong(changes_input(name))
+def returned(result: Answer) -> Answer:
+    """A function's result, if it has one."""
+    if result is ...:
+        raise NotImplementedError
     if result is None:
         raise Wrong("The function returns nothing. Is a return statement missing?")
     return result
 
 
+def left_alone(arguments: Case, case: Case) -> None:
+    """Object if a copy of a case is no longer as the case is."""
+    for name, value in case.items():
+        if isinstance(value, np.ndarray | list | dict) and not _equal(arguments[name], value):
+            raise Wrong(changes_input(name))
+
+
 def _equal(a: Answer, b: object) -> bool:
-    return np.array_equal(a, b) if isinstance(b, np.ndarray) else a == b
+    try:
+        return np.array_equal(a, b) if isinstance(b, np.ndarray) else a == b
+    except ValueError:  # a list or a dict of arrays
+        return same(a, tuple(b) if isinstance(b, list) else b, 0)
 
 
-def given(case: Case) -> str:
-    """A case as it reads in a message, with only the part of a table `P` that matters."""
-    parts = dict(case)
-    if "P" in parts:
-        name = "P"
-        part = parts.pop("P")
-        for key in (parts[k] for k in ("state", "action") if k in parts):
-            name += f"[{key}]"
-            part = part[key]
-        parts = {name: part} | parts
-    return ", ".join(f"{name} = {short(value)}" for name, value in parts.items())
+def call(answer: Answer, case: Case, lines: int = LINES_FOR_A_CASE) -> Answer:
+    """The answer's result on a copy of the case, which it must leave as it was."""
+    arguments = copy.deepcopy(dict(case))
+    with trying(lambda: given(case), lines):
+        result = answer(*arguments.values())
+        left_alone(arguments, case)
+        return returned(result)
 
 
 def compare(
     answer: Answer,
     right: Formula,
     cases: Iterable[Case],
-    mistakes: Mapping[str, Formula],
+    mistakes: Mapping[str, Formula] | None = None,
+    tolerance: float = 1e-6,
+    lines: int = LINES_FOR_A_CASE,
+) -> None:
+    """Hold a function against the right one, and raise `Wrong` at the first case that differs.
+
+    Args:
+        cases: from `cases_of`. Put the smallest first: it is the one that the student sees.
+        mistakes: wrong functions, by their explanation. One is named if it gives the answer's
+            results on all the cases.
+        lines: how many lines the answer may run on one case before it counts as endless.
+    """
+    cases = list(cases)
+    if not cases:
+        raise ValueError("compare needs at least one case.")
+    function(answer, *cases[0])
+    results: list[Answer] = []
+    for case in cases:
+        got = call(answer, case, lines)
+        results.append(got)
+        expected = right(**copy.deepcopy(dict(case)))
+        if same(got, expected, tolerance):
+            continue
+        results += _further_results(answer, cases[len(results) :], lines)
+        tried = list(zip(cases, results, strict=False))
+        fits = (
+            why
+            for why, wrong in (mistakes or {}).items()
+            if _gives(wrong, case, got, tolerance)
+            and all(_gives(wrong, *each, tolerance) is not False for each in tried)
+        )
+        why = next(fits, None) or _misshapen(got, expected) or "Work this case through by hand."
+        raise Wrong(f"{why}\nWith {given(case)}, {contrast(got, expected, tolerance)}.")
+
+
+def _further_results(answer: Answer, cases: list[Case], lines: int) -> list[Answer]:
+    """More evidence of what a wrong answer does, with None for each case on which it fails."""
+    results: list[Answer] = []
+    for case in cases:
+        try:
+            results.append(call(answer, case, lines))
+        except Endless:
+            break
+        except Wrong:
+            results.append(None)
+    return results
+
+
+def _gives(wrong: Formula, case: Case, got: Answer, tolerance: float) -> bool | None:
+    """Whether a mistaken version gives this result. None if either of them fails on the case."""
+    try:
+        return None if got is None else same(got, wrong(**copy.deepcopy(dict(case))), tolerance)
+    except (ArithmeticError, LookupError, ValueError):
+        return None
+
+
+def _misshapen(got: Answer, expected: object) -> str | None:
+    ours = as_numbers(expected)
+    theirs = as_numbers(got)
+    if ours is None or (theirs is not None and theirs.shape == ours.shape):
+        return None
+    if theirs is None:
+        wanted = "a list or an array of numbers" if ours.ndim else "one value"
+        return f"It returns a {type(got).__name__}, where {wanted} is wanted."
+    if ours.ndim == 0:
+        return "It returns a list or an array, where one value is wanted."
+    if theirs.ndim == 0:
+        return f"It returns one value, where {ours.size} are wanted."
+    if theirs.ndim == ours.ndim == 1:
+        return f"It has {theirs.size} entries, not {ours.size}."
+    return f"Its shape is {theirs.shape}, not {ours.shape}."
+
+
+def predict(
+    answer: Answer,
+    right: float,
+    mistakes: Mapping[str, float] | None = None,
     tolerance: float = 1e-6,
 ) -> None:
-    """Hold a function against the right one. `mistakes` are wrong ones, by their explanation.
+    """Hold a number against the right one, and raise `Wrong` without giving that away.
 
-    A mistake is named if it gives the answer's results on all the cases. Put the smallest case
-    first: it is the one that the student sees.
+    `mistakes` are wrong numbers, by their explanation.
     """
-    tried = [(case, call(answer, case)) for case in cases]
-    for case, got in tried:
-        if not same(got, expected := right(**case), tolerance):
-            fits = [
-                why
-                for why, wrong in mistakes.items()
-                if all(same(result, wrong(**c), tolerance) for c, result in tried)
-            ]
-            if np.size(expected) > 1 and np.size(got) != np.size(expected):
-                fits.append(f"It has {np.size(got)} entries, not {np.size(expected)}.")
-            raise Wrong(
-                f"{fits[0] if fits else 'Work this case through by hand.'}\n"
-                f"With {given(case)}, it gives {short(got)}; the right result is {short(expected)}."
-            )
-
-
-def predict(answer: Answer, right: float, mistakes: Mapping[str, float], tolerance: float) -> None:
-    """Hold a number against the right one, without giving that away."""
-    if not isinstance(answer, Real) and not (isinstance(answer, np.ndarray) and answer.ndim == 0):
+    if isinstance(answer, str) and answer.strip().endswith("%"):
+        raise Wrong(f"{PERCENTAGE} Leave out the quotes.")
+    value = as_numbers(answer)
+    if not isinstance(answer, Real | Decimal | np.ndarray) or value is None or value.ndim:
         raise Wrong(f"The answer is one number, without quotes; got {short(answer)}.")
-    if not same(answer, right, tolerance):
-        fits = [why for why, value in mistakes.items() if same(answer, value, tolerance)]
-        if same(answer, right, 0.02 * abs(right)):
-            fits.append("It is close. Give more digits.")
-        raise Wrong(fits[0] if fits else f"It is not {short(answer)}. The hint shows how to start.")
+    number = float(value)
+    if same(number, right, tolerance):
+        return
+
+    def explained(number: float) -> str | None:
+        known = (mistakes or {}).items()
+        near = [why for why, wrong in known if same(number, wrong, tolerance)]
+        if _is_rounded(number, right):
+            near.append("It is close, but rounded too far. Give more digits.")
+        near += [why for why, wrong in known if _is_rounded(number, wrong, least_digits=2)]
+        return near[0] if near else None
+
+    why = explained(number)
+    if not why and 0 < right < 1 < number <= 100:
+        if same(number / 100, right, tolerance) or _is_rounded(number / 100, right):
+            why = PERCENTAGE
+        elif also := explained(number / 100):
+            why = f"{also} {PERCENTAGE}"
+    raise Wrong(why or f"It is not {short(number)}. Work it through one step at a time.")
+
+
+def _is_rounded(number: float, exact: float, least_digits: int = 1) -> bool:
+    """Whether the number is the exact one, rounded or cut off after some significant digits."""
+    if not exact or not math.isfinite(exact):
+        return False
+    leading = math.floor(math.log10(abs(exact)))
+    # A whole number that ends in zeros is more likely another result than a rounded one.
+    for decimals in range(max(0, least_digits - 1 - leading), 8 - leading):
+        cut = math.trunc(exact * 10**decimals) / 10**decimals
+        if any(math.isclose(number, x) for x in (round(exact, decimals), cut)):
+            return True
+    return False
 
 
 def as_if(formula: Formula, **changed: object) -> Formula:
@@ -197,6 +219,29 @@ def as_if(formula: Formula, **changed: object) -> Formula:
     return lambda **case: formula(**case | changed)
 
 
-def cases_of(names: str, *rows: Iterable[object]) -> list[Case]:
-    """Cases for `compare`, from the arguments' names and a row of values for each case."""
-    return [dict(zip(names.split(), row, strict=True)) for row in rows]
+def cases_of(
+    names: str,
+    *rows: Iterable[object],
+    draw: Callable[[Generator], Iterable[object]] | None = None,
+    count: int = 100,
+) -> list[Case]:
+    """Cases for `compare`, from the arguments' names and a row of values for each case.
+
+    `draw(rng)` makes a random row. `count` of those follow the given rows, the smallest first, and
+    are the same each time.
+
+    >>> cases_of("a b", (1, 2), draw=lambda rng: (0, int(rng.integers(10))), count=1)
+    [{'a': 1, 'b': 2}, {'a': 0, 'b': 8}]
+    """
+    rng = np.random.default_rng(0)
+    drawn = [list(draw(rng)) for _ in range(count)] if draw else []
+    drawn.sort(key=_size)
+    return [dict(zip(names.split(), row, strict=True)) for row in (*rows, *drawn)]
+
+
+def _size(value: object) -> int:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return sum(map(_size, value))
+    return value.size if isinstance(value, np.ndarray) else 1

@@ -1,6 +1,7 @@
 """The check for notebook 00."""
 
-from rlkit.exercises.checking import Answer, predict
+from rlkit.exercises.checking import predict
+from rlkit.exercises.judging import Answer
 
 
 def check_taxi_return(answer: Answer) -> None:

@@ -1,10 +1,16 @@
 """Checks for notebook 02, policy evaluation."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.random import Generator
 
-from rlkit.exercises.checking import Answer, Formula, cases_of, compare
+from rlkit.exercises import samples
+from rlkit.exercises.checking import (
+    Formula,
+    cases_of,
+    compare,
+)
 from rlkit.exercises.diagnoses import (
     GAMMA_MISSING,
     LAST_CHANGE,
@@ -13,9 +19,8 @@ from rlkit.exercises.diagnoses import (
     SIGNED_CHANGE,
     WRONG_END,
 )
-
-# P[state][action] lists outcomes as (probability, next_state, reward, terminated).
-Table = Mapping[int, Mapping[int, Sequence[tuple[float, int, float, bool]]]]
+from rlkit.exercises.judging import Answer
+from rlkit.exercises.samples import Table
 
 # Small enough to work by hand, yet with all that FrozenLake hides: a terminal step into a state
 # that has a value, rewards on the way, and a next state that is listed twice.
@@ -97,7 +102,13 @@ def check_discounted_return(answer: Answer) -> None:
             lambda rewards, gamma: rewards[0] + gamma * sum(rewards[1:])
         ),
     }
-    cases = cases_of("rewards gamma", ([1, 2, 8], 0.5), ([0, 0, 0, 1], 0.9), ([5, 7], 0.0))
+    cases = cases_of(
+        "rewards gamma",
+        ([1, 2, 8], 0.5),
+        ([0, 0, 0, 1], 0.9),
+        ([5, 7], 0.0),
+        draw=lambda rng: (samples.rewards(rng), samples.rate(rng)),
+    )
     compare(answer, right, cases, mistakes)
 
 
@@ -108,23 +119,46 @@ def check_next_state_chances(answer: Answer) -> None:
             result[after] = result[after] + p if add else p
         return result
 
+    def draw(rng: Generator) -> tuple[Table, int, int]:
+        P = samples.table(rng, most_states=6, most_actions=3)
+        return P, samples.one_of(rng, *P), samples.one_of(rng, *P[0])
+
     mistakes = {LISTED_TWICE: (lambda **case: chances(**case, add=False))}
-    cases = cases_of("P state action", (TABLE, 0, 0), (TABLE, 1, 0), (TABLE, 1, 1))
+    rows = (TABLE, 0, 0), (TABLE, 1, 0), (TABLE, 1, 1)
+    cases = cases_of("P state action", *rows, draw=draw, count=50)
     compare(answer, chances, cases, mistakes)
 
 
 def check_action_value(answer: Answer) -> None:
+    def draw(rng: Generator) -> tuple[object, ...]:
+        P = samples.table(rng)
+        V = samples.values(rng, len(P))
+        return P, V, samples.one_of(rng, *P), samples.one_of(rng, *P[0]), samples.rate(rng)
+
     rows = [(TABLE, np.array([10.0, 20.0]), s, a, 0.9) for s in (0, 1) for a in (0, 1)]
-    compare(answer, lookahead(), cases_of("P V state action gamma", *rows), WRONG_LOOKAHEADS)
+    cases = cases_of("P V state action gamma", *rows, draw=draw, count=50)
+    compare(answer, lookahead(), cases, WRONG_LOOKAHEADS)
 
 
 def check_has_settled(answer: Answer) -> None:
     def by(size: Formula) -> Formula:
         return lambda old, new, theta: size(new - old) < theta
 
+    def draw(rng: Generator) -> tuple[np.ndarray, np.ndarray, float]:
+        old = samples.values(rng, samples.whole(rng, 1, 8))
+        theta = samples.one_of(rng, 2.0, 0.1, 0.01, 0.001)
+        shares = rng.choice([0, 0.2, 0.6, 0.9, 1.1, 3], len(old), p=[0.2, 0.2, 0.2, 0.2, 0.1, 0.1])
+        return old, old + theta * shares * rng.choice([-1, 1], len(old)), theta
+
     mistakes = {
         LAST_CHANGE: by(lambda change: abs(change[-1])),
         SIGNED_CHANGE: by(np.max),
+        "Take the absolute changes first, and then the largest: a fall counts too.": by(
+            lambda change: abs(change.max())
+        ),
+        "Nearly: a change of exactly θ is as much as θ, so the sweeps go on. Compare with <.": (
+            lambda old, new, theta: abs(new - old).max() <= theta
+        ),
         "One state that still moves must be enough to go on. Use the largest change, not the "
         "mean.": by(lambda change: abs(change).mean()),
         "One settled state is not enough: all must be.": by(lambda change: abs(change).min()),
@@ -132,5 +166,8 @@ def check_has_settled(answer: Answer) -> None:
         "Small changes in many states do not add up: use the largest.": by(lambda c: abs(c).sum()),
     }
     changes = [0.5, 0, 0], [0, -0.5, 0], [0.06, -0.06, 0.06], [0, 0.15, 0], [0, 0, 0.5], [0, 0, 0]
-    cases = cases_of("old new theta", *((np.ones(3), 1 + np.array(c, float), 0.1) for c in changes))
+    rows = [(np.ones(3), 1 + np.array(change, float), 0.1) for change in changes]
+    tiny = [(np.zeros(2), np.array([0, change]), 1e-9) for change in (5e-9, 5e-10)]
+    edge = np.ones(2), np.array([1, 1.5]), 0.5
+    cases = cases_of("old new theta", *rows, *tiny, edge, draw=draw)
     compare(answer, by(lambda change: abs(change).max()), cases, mistakes)

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+from functools import cache
 from numbers import Real
 
 import gymnasium as gym
@@ -10,11 +11,20 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from rlkit._model import environments, seeding
 from rlkit._model.mdp import world_of
-from rlkit._support.own_code import describe
-from rlkit.exercises.checking import Answer, Wrong, predict, same, short
+from rlkit._support.own_code import describe, last_own_line
+from rlkit.exercises.blanks import met_a_blank
+from rlkit.exercises.checking import (
+    predict,
+)
+from rlkit.exercises.constants import expecting
+from rlkit.exercises.dynamics import Rules, obeys
+from rlkit.exercises.judging import LINES_FOR_A_CHECK, Answer, Wrong, own_line_limit, trying
+from rlkit.exercises.wording import short
 from rlkit.plots.rendering import for_display, picture_of
 
 STEPS = 300
+WIND = 0, 0, 0, 1, 1, 1, 2, 2, 1, 0
+MOVES = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
 IGNORED = (
     "The seed is ignored. Call super().reset(seed=seed) in reset, and draw random numbers only "
     "from self.np_random."
@@ -35,6 +45,22 @@ def _made(answer: Answer) -> gym.Env:
 
 def _trace(env: gym.Env, seed: int, action_seed: int = 0) -> list[list[Answer]]:
     """What the environment returns for a fixed series of random actions."""
+    actions: list[object] = []
+
+    def story() -> str:
+        return f"reset, and then the actions {short(actions)}" if actions else "reset"
+
+    with trying(story, LINES_FOR_A_CHECK):
+        try:
+            return _play(env, seed, action_seed, actions)
+        except (TypeError, ValueError) as error:
+            if last_own_line(error):
+                raise
+            raise Wrong(str(error)) from None
+
+
+def _play(env: gym.Env, seed: int, action_seed: int, actions: list[object]) -> list[list[Answer]]:
+    """The trace. `actions` is kept to those of the episode under way."""
     env.action_space.seed(action_seed)
     trace: list[list[Answer]] = []
     over = True
@@ -42,6 +68,7 @@ def _trace(env: gym.Env, seed: int, action_seed: int = 0) -> list[list[Answer]]:
     rest: list[Answer]
     for _ in range(STEPS):
         if over:
+            actions.clear()
             episodes += 1  # the second starts from the seed again, and so as the first did
             state, _ = environments.checked_reset(env, seed if episodes <= 2 else None)
             rest = []
@@ -49,7 +76,8 @@ def _trace(env: gym.Env, seed: int, action_seed: int = 0) -> list[list[Answer]]:
             if episodes == 2 and not data_equivalence(state, trace[0][0]):
                 raise Wrong(SURVIVES if data_equivalence(state, trace[-1][0]) else IGNORED)
         else:
-            state, *rest, _ = environments.checked_step(env, env.action_space.sample())
+            actions.append(env.action_space.sample())
+            state, *rest, _ = environments.checked_step(env, actions[-1])
             reward, terminated, truncated = rest
             over = terminated or truncated
             are_flags = {type(terminated), type(truncated)} <= {bool, np.bool_}
@@ -78,9 +106,8 @@ def _truncates_on_arrival(*traces: list[list[Answer]]) -> bool:
     return len(lengths) > 1
 
 
-def check_environment(answer: Answer) -> None:
-    """The usual mistakes in any environment, and in its table if it has one."""
-    env = environments.private_copy(_made(answer))
+def _check_sound(env: gym.Env, lines_to_explore: int = LINES_FOR_A_CHECK) -> None:
+    env = environments.private_copy(env)
     try:
         for name in "observation_space", "action_space":
             if not isinstance(getattr(env, name, None), gym.Space):
@@ -104,24 +131,36 @@ def check_environment(answer: Answer) -> None:
             shown.reset()
             picture_of(shown.render())
         if hasattr(env.unwrapped, "P"):
-            fault = world_of(env.unwrapped).table_fault
+            with own_line_limit(lines_to_explore):
+                fault = world_of(env.unwrapped).table_fault
             if fault:
                 raise Wrong(fault)
     except (TypeError, ValueError) as error:
+        if met_a_blank(error):
+            raise
         raise Wrong(describe(error).split(": ", 1)[-1]) from None
 
 
+def check_environment(answer: Answer) -> None:
+    """The usual mistakes in any environment, and in its table if it has one."""
+    _check_sound(_made(answer), lines_to_explore=100_000_000)
+
+
 def check_repaired_corridor(answer: Answer) -> None:
-    check_environment(answer)
-    env = environments.private_copy(_made(answer))
-    env.reset(seed=0)
-    got = [env.step(action)[:3] for action in (0, 1, 1, 1, 1)]
-    expected = [(state, -1, state == 4) for state in range(5)]
-    if got != expected:
-        raise Wrong(
-            "It is a sound environment, but no longer that corridor. Left once and right four "
-            f"times should give {short(expected)}, not {short(got)}."
-        )
+    env = _made(answer)
+    _check_sound(env)
+    rules = Rules(
+        n_states=5,
+        n_actions=2,
+        start=0,
+        goal=4,
+        chances=lambda state, action: {max(state + (1 if action else -1), 0): 1.0},
+        why=lambda *_: (
+            "It is a sound environment, but no longer that corridor: action 1 moves one tile "
+            "right, and action 0 one tile left, as far as the wall."
+        ),
+    )
+    obeys(env, rules)
 
 
 def check_loop_value(answer: Answer) -> None:
@@ -133,26 +172,33 @@ def check_loop_value(answer: Answer) -> None:
     predict(answer, 1 / (1 - 0.99**2), mistakes, tolerance=0.3)
 
 
+@cache
+def _gusts(state: int, action: int) -> dict[int, float]:
+    row, column = divmod(state, 10)
+    down, right = list(MOVES.values())[action]
+    chances: dict[int, float] = {}
+    for gust in (-1, 0, 1) if WIND[column] else (0, 0, 0):
+        after_row = min(max(row + down - WIND[column] - gust, 0), 6)
+        after = 10 * after_row + min(max(column + right, 0), 9)
+        chances[after] = chances.get(after, 0) + 1 / 3
+    return chances
+
+
+def _why_not_gusty(state: int, got: dict[int, float], expected: dict[int, float]) -> str:
+    if not WIND[state % 10]:
+        if len(got) > 1:
+            return "A calm column has no gusts."
+        return "A step that starts in a calm column is the plain move, with no wind."
+    if got.keys() == expected.keys():
+        return "Each of the three strengths of wind should come a third of the time."
+    if got.keys() < expected.keys():
+        return "The wind should vary over three strengths: one weaker, as usual, and one stronger."
+    return "The wind is that of the column which the step starts in, give or take one tile."
+
+
 def check_gusty_gridworld(answer: Answer) -> None:
-    env = _made(answer)
-    check_environment(env)
-    mdp = world_of(env.unwrapped).mdp
-    wind = 0, 0, 0, 1, 1, 1, 2, 2, 1, 0
-    for row, column, action in np.ndindex(7, 10, 4):
-        if not mdp.outcomes(10 * row + column, action):  # a tile that cannot be reached
-            continue
-        down, right = ((-1, 0), (0, 1), (1, 0), (0, -1))[action]
-        got = np.zeros(70)
-        expected = np.zeros(70)
-        for p, after, *_ in mdp.outcomes(10 * row + column, action):
-            got[after] += p
-        for gust in (-1, 0, 1) if wind[column] else (0, 0, 0):
-            after_row = np.clip(row + down - wind[column] - gust, 0, 6)
-            expected[10 * after_row + np.clip(column + right, 0, 9)] += 1 / 3
-        if (row, column) != (3, 7) and not same(got, expected):
-            why = "The wind should vary." if wind[column] else "A calm column has no gusts."
-            chances = [{int(s): x[s] for s in np.flatnonzero(x)} for x in (got, expected)]
-            raise Wrong(
-                f"{why} From state {10 * row + column}, action {action} leads to the states "
-                f"{short(chances[0])}; it should lead to {short(chances[1])}."
-            )
+    rules = Rules(n_states=70, n_actions=4, start=30, goal=37, chances=_gusts, why=_why_not_gusty)
+    with expecting(answer, ROWS=7, COLUMNS=10, START=30, GOAL=37, WIND=WIND, MOVES=MOVES):
+        env = _made(answer)
+        _check_sound(env)
+        obeys(env, rules)

@@ -1,70 +1,72 @@
 """Checks for notebook 05, learning from experience."""
 
 import numpy as np
+from numpy.random import Generator
 
+from rlkit.exercises import samples
 from rlkit.exercises.checking import (
-    Answer,
     Formula,
-    Wrong,
+    as_if,
     cases_of,
     compare,
-    function,
     predict,
-    short,
 )
+from rlkit.exercises.choices import any_best, compare_choices, evenly, first_best
 from rlkit.exercises.diagnoses import (
     AT_TRUNCATION,
     FIXED_TIES,
     GAMMA_MISSING,
     PAST_TERMINATION,
-    changes_input,
 )
-
-
-def shares(choose: Formula, n_actions: int, draws: int = 2_000) -> np.ndarray:
-    """How often `choose(rng)` picks each action."""
-    rng = np.random.default_rng(0)
-    actions = [choose(rng) for _ in range(draws)]
-    for action in actions:
-        if not isinstance(action, int | np.integer) or not 0 <= action < n_actions:
-            raise Wrong(
-                f"It returned {short(action)}, but an action is one integer from 0 to "
-                f"{n_actions - 1}: below len(q), not an array, and not the action's value."
-            )
-    return np.bincount(actions, minlength=n_actions) / draws
+from rlkit.exercises.judging import Answer
+from rlkit.exercises.wording import Case
 
 
 def check_epsilon_greedy(answer: Answer) -> None:
-    function(answer, "q", "epsilon", "rng")
-    cases: list[tuple[list[float], float]] = [
-        ([1, 5, 3], 0), ([-1, -5, -3], 0), ([1, 5, 3], 1), ([0, 0, 0, 0], 0), ([2, 7, 1, 7], 0),
-        ([1, 5, 3], 0.3), ([2, 7, 1, 7, 0, 3], 0.6), ([1e-12, 3e-12, 0], 0),
-    ]  # fmt: skip
-    for values, epsilon in cases:
-        q = np.array(values, float)
-        best = q == q.max()
-        n = len(q)
-        got = shares(lambda rng, q=q, epsilon=epsilon: answer(q, epsilon, rng), n)
-        if q.tolist() != values:
-            raise Wrong(changes_input("q"))
-        expected = epsilon / n + (1 - epsilon) * best / best.sum()
-        if abs(got - expected).max() < 0.05 and not got[expected == 0].any():
-            continue
-        why = "Explore with probability ε among all actions; otherwise take a best one."
-        if epsilon == 0 and not got[~best].any():
-            why = FIXED_TIES
-        elif epsilon == 0 and abs(got - 1 / n).max() < 0.05 and values == cases[0][0]:
-            why = "It explores when it should be greedy. Is the comparison with ε reversed?"
-        elif epsilon == 0 and q.max() < 0:
-            why = "It fails when all values are negative. Does a search for the best start from 0?"
-        elif epsilon == 1 and got[best].sum() == 0:
-            why = "Exploring leaves out the best action. It should pick among all of them."
-        elif epsilon == 1 and got[best].sum() == 1:
-            why = "It never explores."
-        raise Wrong(
-            f"{why}\nWith q = {short(q)} and ε = {epsilon}, the actions were chosen in the "
-            f"proportions {short(got.round(2))}; they should be near {short(expected.round(2))}."
+    def policy(greedy: Formula = any_best, explore: Formula = np.isfinite) -> Formula:
+        return lambda q, epsilon: (1 - epsilon) * greedy(q) + epsilon * evenly(explore(q))
+
+    def others(q: np.ndarray) -> np.ndarray:
+        return (q < q.max()) | (np.ptp(q) == 0)
+
+    def otherwise(case: Case, counts: np.ndarray) -> str:
+        q = case["q"]
+        if case["epsilon"] == 0 and q.max() < 0:
+            return "It fails when all values are negative. Does a search for the best start from 0?"
+        if case["epsilon"] == 0 and 0 < np.ptp(q) < 1e-9:
+            return "Values that are merely close are not tied. Early estimates can be this small."
+        if case["epsilon"] == 1 and not counts.all():
+            return "Exploring should pick among all len(q) actions, and some are never picked."
+        return "Explore with probability ε among all actions; otherwise take a best one."
+
+    def draw(rng: Generator) -> tuple[np.ndarray, float]:
+        return samples.values(rng, samples.whole(rng, 1, 10)), samples.one_of(
+            rng, 0, 0, 0.2, 0.8, 1
         )
+
+    mistakes = [(FIXED_TIES, policy(first_best))]
+    for greedy in any_best, first_best:
+        mistakes += [
+            (
+                "It explores when it should be greedy. Is the comparison with ε reversed?",
+                lambda q, epsilon, greedy=greedy: policy(greedy)(q, 1 - epsilon),
+            ),
+            ("It never explores.", as_if(policy(greedy), epsilon=0)),
+            ("It always explores.", as_if(policy(greedy), epsilon=1)),
+            ("It takes the worst action.", policy(lambda q, greedy=greedy: greedy(-q))),
+            (
+                "Exploring leaves out the best action. It should pick among all of them.",
+                policy(greedy, others),
+            ),
+        ]
+    telling: list[tuple[list[float], float]] = [
+        ([1, 5, 3], 0), ([-1, -5, -3], 0), ([1, 5, 3], 1), ([0, 0, 0, 0], 0), ([2, 7, 1, 7], 0),
+        ([1e-12, 3e-12, 0], 0), ([1, 5, 3], 0.3), ([2, 7, 1, 7, 0, 3], 0.6), ([4, 4, 4, 1], 0),
+    ]  # fmt: skip
+    rows = [(np.array(q, float), epsilon) for q, epsilon in telling]
+    cases = cases_of("q epsilon", *rows, draw=draw, count=40)
+    cases += 12 * cases[6:9]  # a small error in the chances shows only in many draws
+    compare_choices(answer, policy(), cases, mistakes, otherwise)
 
 
 def check_new_mean(answer: Answer) -> None:
@@ -77,7 +79,12 @@ def check_new_mean(answer: Answer) -> None:
             lambda mean, reward, n: mean + reward / n
         ),
     }  # fmt: skip
-    cases = cases_of("mean reward n", (2.0, 6.0, 4), (0.0, 1.0, 1), (5.0, -1.0, 3))
+    cases = cases_of(
+        "mean reward n",
+        (2.0, 6.0, 4),
+        (0.0, 1.0, 1),
+        draw=lambda rng: (samples.number(rng), samples.number(rng), samples.whole(rng, 1, 20)),
+    )
     compare(answer, lambda mean, reward, n: mean + (reward - mean) / n, cases, mistakes)
 
 
@@ -85,7 +92,7 @@ def check_best_arm_share(answer: Answer) -> None:
     mistakes = {
         "A random pull can land on the best machine too.": 0.8,
         "That is the share of exploring pulls that land on it. Add the greedy ones.": 0.02,
-        "Give a share from 0 to 1, not a percentage.": 82,
+        "A random pull picks among all ten machines, the best one included.": 0.8 + 0.2 / 9,
     }
     predict(answer, 0.82, mistakes, tolerance=1e-6)
 
@@ -109,7 +116,10 @@ def check_td_target(answer: Answer) -> None:
         for terminated in (False, True)
         for truncated in (False, True)
     ]
-    cases = cases_of(
-        "reward next_value terminated truncated gamma", *rows, (-2, 4, False, False, 0.5)
-    )
+
+    def draw(rng: Generator) -> tuple[object, ...]:
+        flags = samples.flag(rng), samples.flag(rng)
+        return samples.number(rng), samples.number(rng), *flags, samples.rate(rng)
+
+    cases = cases_of("reward next_value terminated truncated gamma", *rows, draw=draw)
     compare(answer, target(lambda terminated, _: terminated), cases, mistakes)

@@ -1,26 +1,31 @@
 """Checks for notebook 06, SARSA."""
 
 import numpy as np
+from numpy.random import Generator
 
+from rlkit.exercises import samples
 from rlkit.exercises.checking import (
-    Answer,
-    Wrong,
+    Formula,
     as_if,
     cases_of,
     compare,
-    function,
     predict,
-    short,
 )
+from rlkit.exercises.choices import any_best, compare_choices, evenly, first_best
 from rlkit.exercises.diagnoses import (
     FIXED_TIES,
     GAMMA_MISSING,
     PAST_TERMINATION,
     REWARD_DISCOUNTED,
-    changes_input,
 )
-from rlkit.exercises.nb05 import shares
-from rlkit.exercises.scripted import Estimate, follows_rule
+from rlkit.exercises.judging import Answer
+from rlkit.exercises.update_rules import Estimate, follows_rule
+from rlkit.exercises.wording import Case
+
+TOO_HIGH = (
+    "A forbidden action wins. Marking it with an ordinary number fails when the allowed values are "
+    "lower still; −np.inf is safe."
+)
 
 
 def check_sarsa_update(answer: Answer) -> None:
@@ -28,6 +33,10 @@ def check_sarsa_update(answer: Answer) -> None:
         q: float, reward: float, next_q: float, terminated: bool, alpha: float, gamma: float
     ) -> float:
         return q + alpha * (reward + gamma * next_q * (not terminated) - q)
+
+    def draw(rng: Generator) -> tuple[object, ...]:
+        numbers = [samples.number(rng) for _ in range(3)]
+        return *numbers, samples.flag(rng), samples.rate(rng), samples.rate(rng)
 
     names = "q reward next_q terminated alpha gamma"
     rows = (2, 1, 10, False, 0.5, 0.9), (2, 1, 10, True, 0.5, 0.9), (-3, -1, -4, False, 0.1, 0.5)
@@ -53,7 +62,7 @@ def check_sarsa_update(answer: Answer) -> None:
         ),
         REWARD_DISCOUNTED: (lambda **c: update(**c | {"reward": c["gamma"] * c["reward"]})),
     }
-    compare(answer, update, cases_of(names, *rows), mistakes)
+    compare(answer, update, cases_of(names, *rows, draw=draw), mistakes)
 
 
 def check_three_updates(answer: Answer) -> None:
@@ -71,42 +80,63 @@ def check_repaired_sarsa(answer: Answer) -> None:
     others: dict[str, Estimate] = {
         "The target uses the best next action, which is Q-learning. SARSA uses the action that "
         "it takes next.": lambda step: step.ahead.max(),
+        "The target uses the action that was just taken. SARSA chooses a new one in the next "
+        "state, and uses that.": lambda step: step.ahead[step.action],
+        "The target averages over the next actions, which is Expected SARSA. SARSA uses the one "
+        "that it chooses.": (
+            lambda step: (1 - step.epsilon) * step.ahead.max() + step.epsilon * step.ahead.mean()
+        ),
     }
     follows_rule(answer, lambda step: step.ahead[step.next_action], others)
 
 
 def check_masked_greedy(answer: Answer) -> None:
-    function(answer, "q", "mask", "rng")
-    cases = [
+    def marked(low: float, greedy: Formula = any_best) -> Formula:
+        return lambda q, mask: greedy(np.where(mask == 1, q, low))
+
+    def position(greedy: Formula) -> Formula:
+        return lambda q, mask: np.append(greedy(q[mask == 1]), np.zeros(np.sum(mask == 0)))
+
+    def otherwise(case: Case, counts: np.ndarray) -> str:
+        allowed = case["mask"] == 1
+        if counts[~allowed].any() and case["q"][allowed].max() < -100:
+            return TOO_HIGH
+        if counts[~allowed].any():
+            return "It picks a forbidden action."
+        if counts[allowed].all() and case["q"][counts.argmax()] == case["q"][allowed].max():
+            return "It explores, or favours one of the tied actions. Pick evenly among the best."
+        return "It should take the best of the allowed actions, and each of them equally often."
+
+    def draw(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+        mask = rng.integers(2, size=6, dtype=np.int8)
+        mask[rng.integers(6)] = 1
+        return samples.values(rng, 6), mask
+
+    mistakes = [
+        (FIXED_TIES, marked(-np.inf, first_best)),
+        (
+            "A forbidden action that ties with the best allowed one gets picked too.",
+            lambda q, mask: evenly(q == q[mask == 1].max()),
+        ),
+        ("It ignores the values: take the best allowed action.", lambda q, mask: evenly(mask == 1)),
+    ]
+    for greedy in any_best, first_best:
+        mistakes += [
+            (
+                "That is a position among the allowed actions, not the action's own number.",
+                position(greedy),
+            ),
+            (TOO_HIGH, marked(0, greedy)),
+            ("It ignores the mask.", lambda q, mask, greedy=greedy: greedy(q)),
+        ]
+    telling = [
         ([1, 0, 2, 9, 5, 0], [1, 0, 1, 0, 1, 0]),
         ([-3, -1, -2, -9, -5, -1], [1, 0, 1, 0, 1, 0]),
         ([4, 4, 1, 4, 0, 0], [0, 1, 1, 1, 0, 0]),
-        ([-5e9, 0, -4e9, 0], [1, 0, 1, 0]),
+        ([0, 0, 0, 0, 0, 0], [1, 1, 0, 1, 0, 1]),
+        ([-5e9, 0, -4e9, 0, 0, 0], [1, 0, 1, 0, 0, 0]),
     ]
-    for values, allowed in cases:
-        q = np.array(values, float)
-        mask = np.array(allowed, np.int8)
-        got = shares(lambda rng, q=q, mask=mask: answer(q, mask, rng), len(q), draws=300)
-        if q.tolist() != values or mask.tolist() != allowed:
-            raise Wrong(changes_input("q" if q.tolist() != values else "mask"))
-        best = (mask == 1) & (q == q[mask == 1].max())
-        if np.array_equal(got > 0, best):
-            continue
-        why = "It should take the best of the allowed actions."
-        if not got[~best].any():
-            why = FIXED_TIES
-        elif got[q[mask == 1].argmax()] == 1:
-            why = "That is a position among the allowed actions, not the action's own number."
-        elif got[mask == 0].any() and q.max() <= 0:
-            why = "A forbidden action wins. Marking it with a number such as 0 fails when the "
-            why += "allowed values are lower still; −np.inf is safe."
-        elif not got[q < q[best].max()].any() and values == cases[2][0]:
-            why = "A forbidden action that ties with the best allowed one gets picked too."
-        elif np.all(got[mask == 1] > 0) and got[best].sum() > 0.5:
-            why = "It sometimes explores. This choice should be greedy."
-        elif got[mask == 0].any():
-            why = "It picks a forbidden action."
-        raise Wrong(
-            f"{why}\nWith q = {short(q)} and mask = {short(mask)}, it chose "
-            f"{short(np.flatnonzero(got))}; the best allowed: {short(np.flatnonzero(best))}."
-        )
+    rows = [(np.array(q, float), np.array(mask, np.int8)) for q, mask in telling]
+    cases = cases_of("q mask", *rows, draw=draw, count=60)
+    cases += 10 * cases[2:4]  # rare exploring and uneven ties show only in many draws
+    compare_choices(answer, marked(-np.inf), cases, mistakes, otherwise)

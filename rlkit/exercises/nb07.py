@@ -1,10 +1,18 @@
 """Checks for notebook 07, Q-learning."""
 
 import numpy as np
+from numpy.random import Generator
 
-from rlkit.exercises.checking import Answer, Formula, cases_of, compare, predict
+from rlkit.exercises import samples
+from rlkit.exercises.checking import (
+    Formula,
+    cases_of,
+    compare,
+    predict,
+)
 from rlkit.exercises.diagnoses import GAMMA_MISSING, PAST_TERMINATION
-from rlkit.exercises.scripted import follows_rule
+from rlkit.exercises.judging import Answer
+from rlkit.exercises.update_rules import Estimate, follows_rule
 
 USES_SARSA = "That is SARSA's target. Q-learning uses the best next action, whichever is taken."
 
@@ -36,12 +44,14 @@ def check_q_target(answer: Answer) -> None:
         for q in ([2, 10, 4], [-7, -9, -3])
         for terminated in (False, True)
     ]
-    compare(
-        answer,
-        target(best),
-        cases_of("reward next_q next_action terminated gamma", *rows),
-        mistakes,
-    )
+
+    def draw(rng: Generator) -> tuple[object, ...]:
+        q = samples.values(rng, samples.whole(rng, 2, 6))
+        action = int(rng.integers(len(q)))
+        return samples.number(rng), q, action, samples.flag(rng), samples.rate(rng)
+
+    cases = cases_of("reward next_q next_action terminated gamma", *rows, draw=draw)
+    compare(answer, target(best), cases, mistakes)
 
 
 def check_fall_chance(answer: Answer) -> None:
@@ -55,5 +65,13 @@ def check_fall_chance(answer: Answer) -> None:
 
 
 def check_repaired_q_learning(answer: Answer) -> None:
-    others = {USES_SARSA: lambda step: step.ahead[step.next_action]}
+    others: dict[str, Estimate] = {
+        USES_SARSA: lambda step: step.ahead[step.next_action],
+        "argmax gives the best action. The target needs its value.": (
+            lambda step: float(step.ahead.argmax())
+        ),
+        "The best value is taken in the state just left. It should be the next state's.": (
+            lambda step: step.here.max()
+        ),
+    }
     follows_rule(answer, lambda step: step.ahead.max(), others)

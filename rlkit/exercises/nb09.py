@@ -1,9 +1,16 @@
 """Checks for notebook 09, the pitfalls of evaluation."""
 
 import numpy as np
+from numpy.random import Generator
 
-from rlkit.exercises.checking import Answer, cases_of, compare, predict
+from rlkit.exercises import samples
+from rlkit.exercises.checking import (
+    cases_of,
+    compare,
+    predict,
+)
 from rlkit.exercises.diagnoses import DDOF_MISSING, SD_FOR_SE
+from rlkit.exercises.judging import Answer
 
 
 def _error(x: np.ndarray, ddof: int = 1) -> float:
@@ -30,8 +37,13 @@ def check_typical_best(answer: Answer) -> None:
             lambda scores, k: scores.reshape(-1, k).max(axis=0).mean()
         ),
     }  # fmt: skip
+
+    def draw(rng: Generator) -> tuple[np.ndarray, int]:
+        k = samples.whole(rng, 1, 5)
+        return samples.values(rng, k * samples.whole(rng, 1, 5)), k
+
     scores = np.array([1.0, 4.0, 2.0, 0.0, 9.0, 3.0])
-    compare(answer, right, cases_of("scores k", (scores, 2), (scores, 3)), mistakes)
+    compare(answer, right, cases_of("scores k", (scores, 2), (scores, 3), draw=draw), mistakes)
 
 
 def check_error_over_runs(answer: Answer) -> None:
@@ -51,5 +63,9 @@ def check_error_over_runs(answer: Answer) -> None:
         DDOF_MISSING: lambda returns: _error(returns.mean(axis=1), 0),
     }
     tables = [[1, 1, 1, 0], [0, 0, 1, 0], [1, 1, 1, 1]], [[2, 9, 4], [7, 7, 1]]
-    cases = cases_of("returns", *([np.array(table, float)] for table in tables))
+    cases = cases_of(
+        "returns",
+        *([np.array(table, float)] for table in tables),
+        draw=lambda rng: [samples.values(rng, samples.whole(rng, 2, 6), samples.whole(rng, 1, 6))],
+    )
     compare(answer, lambda returns: _error(returns.mean(axis=1)), cases, mistakes)

@@ -1,26 +1,51 @@
 """Checks for notebook 10, comparing algorithms."""
 
 import numpy as np
+from numpy.random import Generator
 
-from rlkit.exercises.checking import Answer, Formula, cases_of, compare, predict
+from rlkit.exercises import samples
+from rlkit.exercises.checking import (
+    Formula,
+    cases_of,
+    compare,
+    predict,
+)
 from rlkit.exercises.diagnoses import DDOF_MISSING
+from rlkit.exercises.judging import Answer
 
 
 def check_effect_size(answer: Answer) -> None:
     def by(spread: Formula) -> Formula:
-        return lambda a, b: (a.mean() - b.mean()) / spread(a.var(ddof=1), b.var(ddof=1), len(a))
+        return lambda a, b: (a.mean() - b.mean()) / spread(a.var(ddof=1), b.var(ddof=1))
 
-    right = by(lambda u, v, n: np.sqrt((u + v) / 2))
+    def pooled(a: np.ndarray, b: np.ndarray) -> float:
+        squares = len(a) * a.var() + len(b) * b.var()
+        return (a.mean() - b.mean()) / np.sqrt(squares / (len(a) + len(b) - 2))
+
+    right = by(lambda u, v: np.sqrt((u + v) / 2))
     mistakes = {
         "That divides by the standard error, which gives t and grows with the number of runs. "
-        "Divide by the standard deviation.": by(lambda u, v, n: np.sqrt((u + v) / n)),
-        "Average the variances, then take the root.": by(lambda u, v, n: (u**0.5 + v**0.5) / 2),
-        "That divides by the variance. Take its root.": by(lambda u, v, n: (u + v) / 2),
-        DDOF_MISSING: by(lambda u, v, n: np.sqrt((u + v) / 2 * (n - 1) / n)),
+        "Divide by the standard deviation.": (
+            lambda a, b: (
+                (a.mean() - b.mean()) / np.hypot(*(x.std(ddof=1) / len(x) ** 0.5 for x in (a, b)))
+            )
+        ),
+        "The mean of two variances is their sum over 2. Dividing by the number of runs gives a "
+        "standard error.": lambda a, b: right(a, b) * np.sqrt(len(a) / 2),
+        "That weights each variance by its number of runs. Take their plain mean.": pooled,
+        "That adds the variances. Take their mean.": by(lambda u, v: np.sqrt(u + v)),
+        "Average the variances, then take the root.": by(lambda u, v: (u**0.5 + v**0.5) / 2),
+        "That divides by the variance. Take its root.": by(lambda u, v: (u + v) / 2),
+        DDOF_MISSING: lambda a, b: (a.mean() - b.mean()) / np.sqrt((a.var() + b.var()) / 2),
         "The sign is reversed: it is a minus b.": lambda a, b: right(b, a),
     }
     pairs = ([4, 6, 8], [1, 2, 3]), ([0, 1, 1, 2], [5, 0, 9, 2])
-    compare(answer, right, cases_of("a b", *(np.array(pair, float) for pair in pairs)), mistakes)
+    cases = cases_of(
+        "a b",
+        *(np.array(pair, float) for pair in pairs),
+        draw=lambda rng: (samples.varied(rng), samples.varied(rng)),
+    )
+    compare(answer, right, cases, mistakes)
 
 
 def check_runs_for_half(answer: Answer) -> None:
@@ -39,9 +64,16 @@ def check_iqm(answer: Answer) -> None:
         "That is the median. Average the whole middle half.": lambda scores: np.median(scores),
         "That is the plain mean. Drop a quarter at each end first.": lambda scores: scores.mean(),
         "Sort the scores first.": middle,
+        "With fewer than four scores none is dropped, but a slice that ends at -0 is empty.": (
+            lambda scores: middle(np.sort(scores)) if len(scores) >= 4 else np.nan
+        ),
     }
-    samples = [100, 0, 3, 1, 10, 2], [5, -90, 8, 1, 7, 2, 40, 3], [3, 1, 8]
-    cases = cases_of("scores", *([np.array(scores, float)] for scores in samples))
+    telling = [100, 0, 3, 1, 10, 2], [5, -90, 8, 1, 7, 2, 40, 3], [3, 1, 8]
+    cases = cases_of(
+        "scores",
+        *([np.array(scores, float)] for scores in telling),
+        draw=lambda rng: [samples.values(rng, samples.whole(rng, 2, 20))],
+    )
     compare(answer, lambda scores: middle(np.sort(scores)), cases, mistakes)
 
 
@@ -56,6 +88,18 @@ def check_chance_of_winning(answer: Answer) -> None:
             lambda a, b: np.mean((a > b) + 0.5 * (a == b))
         ),
         "That is the chance that b wins.": lambda a, b: with_ties(0.5)(b, a),
+        "There are len(a) × len(b) pairs, and the two lengths can differ.": (
+            lambda a, b: with_ties(0.5)(a, b) * len(b) / len(a)
+        ),
+        "The lengths can differ, so there are len(a) × len(b) pairs.": (
+            lambda a, b: with_ties(0.5)(a, b) * len(a) / len(b)
+        ),
     }
     pairs = ([1, 3], [1, 2]), ([5, 0, 2], [2, 1, 1]), ([2, 1, 0], [0, 1, 3])
-    compare(answer, with_ties(0.5), cases_of("a b", *(np.array(p, float) for p in pairs)), mistakes)
+
+    def draw(rng: Generator) -> list[np.ndarray]:
+        split = samples.whole(rng, 1, 7)
+        return np.split(samples.values(rng, split + samples.whole(rng, 1, 7)), [split])
+
+    cases = cases_of("a b", *(np.array(pair, float) for pair in pairs), draw=draw)
+    compare(answer, with_ties(0.5), cases, mistakes)

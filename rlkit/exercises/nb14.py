@@ -3,9 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.random import Generator
 
-from rlkit.exercises.checking import Answer, Formula, cases_of, compare, predict
-from rlkit.exercises.nb13 import RETURN_CASES, RETURN_MISTAKES, returns_of
+from rlkit.exercises import samples
+from rlkit.exercises.checking import (
+    Formula,
+    cases_of,
+    compare,
+    predict,
+)
+from rlkit.exercises.judging import Answer
+from rlkit.exercises.nb13 import RETURN_MISTAKES, return_cases, returns_of
 
 
 def check_n_step_target(answer: Answer) -> None:
@@ -19,7 +27,7 @@ def check_n_step_target(answer: Answer) -> None:
 
     mistakes = {why: first(wrong) for why, wrong in RETURN_MISTAKES.items()}
     mistakes["The last value lies n steps ahead, so it is discounted by γⁿ."] = discounted_once
-    compare(answer, first(returns_of), RETURN_CASES, mistakes)
+    compare(answer, first(returns_of), return_cases(), mistakes)
 
 
 def check_faded_trace(answer: Answer) -> None:
@@ -45,6 +53,14 @@ def check_replacing_trace(answer: Answer) -> None:
         "Fade first, then set the entry, so that it ends at 1.": then(lambda _, fade: fade),
         "Traces fade by γ as well as by λ.": then(lambda *_: 1, lambda gamma, lam: lam),
     }
+
+    def draw(rng: Generator) -> tuple[object, ...]:
+        shape = samples.whole(rng, 1, 4), samples.whole(rng, 1, 4)
+        Z = rng.choice([0, 0, 0.01, 0.25, 0.5, 0.8, 1], shape)
+        return Z, *rng.integers(shape).tolist(), samples.rate(rng), samples.rate(rng)
+
     Z = np.array([[1.0, 0.0], [0.5, 0.25]])
-    cases = cases_of("Z state action gamma lam", (Z, 1, 0, 0.8, 0.5), (Z, 0, 1, 0.9, 1.0))
+    cases = cases_of(
+        "Z state action gamma lam", (Z, 1, 0, 0.8, 0.5), (Z, 0, 1, 0.9, 1.0), draw=draw
+    )
     compare(answer, then(lambda *_: 1), cases, mistakes)

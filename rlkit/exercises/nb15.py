@@ -1,9 +1,19 @@
 """Checks for notebook 15, Dyna."""
 
 import numpy as np
+from numpy.random import Generator
 
-from rlkit.exercises.checking import Answer, Formula, cases_of, compare, predict
-from rlkit.exercises.diagnoses import PAST_TERMINATION
+from rlkit.exercises import samples
+from rlkit.exercises.checking import (
+    Formula,
+    as_if,
+    cases_of,
+    compare,
+    predict,
+)
+from rlkit.exercises.diagnoses import GAMMA_MISSING, PAST_TERMINATION
+from rlkit.exercises.judging import Answer
+from rlkit.exercises.scripted import random_corridor
 
 Transition = tuple[int, int, float, int, bool]  # state, action, reward, next_state, terminated
 
@@ -17,12 +27,14 @@ def check_episodes_to_reach_start(answer: Answer) -> None:
 
 
 def check_replayed(answer: Answer) -> None:
-    def replay(order: int = 1, heed: bool = True) -> Formula:
+    def replay(
+        order: int = 1, heed: bool = True, paid: Formula = lambda reward, ends: reward
+    ) -> Formula:
         def run(Q: np.ndarray, steps: list[Transition], gamma: float) -> np.ndarray:
             new = Q.copy()
             for state, action, reward, after, terminated in steps[::order]:
                 ahead = 0 if terminated and heed else new[after].max()
-                new[state, action] = reward + gamma * ahead
+                new[state, action] = paid(reward, terminated) + gamma * ahead
             return new
 
         return run
@@ -31,12 +43,31 @@ def check_replayed(answer: Answer) -> None:
         "The reward moved back by only one step. Go backwards, not forwards, and take the max "
         "from the copy that you are updating.": replay(),
         PAST_TERMINATION: replay(-1, heed=False),
+        GAMMA_MISSING: as_if(replay(-1), gamma=1),
+        "The reward is left out of the target, except on the last step. Every step can pay.": (
+            replay(-1, paid=lambda reward, ends: reward * ends)
+        ),
     }
     steps = [(0, 1, 0, 1, False), (1, 0, 8, 2, True)]
     tables = np.zeros((3, 2)), np.array([[1.0, 2.0], [0.0, 3.0], [5.0, 4.0]])
-    compare(
-        answer, replay(-1), cases_of("Q steps gamma", *((Q, steps, 0.5) for Q in tables)), mistakes
-    )
+
+    def draw(rng: Generator) -> tuple[np.ndarray, list[Transition], float]:
+        episode = random_corridor(rng, samples.whole(rng, 1, 6))
+        states = episode.states
+        steps = [
+            (
+                states[t],
+                int(rng.integers(episode.shape[1])),
+                reward,
+                states[t + 1],
+                episode.flags(t + 1)[0],
+            )
+            for t, reward in enumerate(episode.rewards)
+        ]
+        return samples.values(rng, *episode.shape), steps, samples.rate(rng)
+
+    cases = cases_of("Q steps gamma", *((Q, steps, 0.5) for Q in tables), draw=draw)
+    compare(answer, replay(-1), cases, mistakes)
 
 
 def check_steps_until_curious(answer: Answer) -> None:
