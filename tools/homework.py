@@ -29,6 +29,7 @@ def write_copies(folder: Path, hints: bool = True, replace: bool = False) -> Non
         raise SystemExit(f"{folder} already has notebooks. Name another folder, or add --replace.")
     notebooks = [published.read(source) for source in sources]
     folder.mkdir(parents=True, exist_ok=True)
+    published.copy_diagrams(folder)
     unwanted = {"solution"} if hints else {"solution", "hint"}
     for source, notebook in zip(sources, notebooks, strict=True):
         notebook.cells = [

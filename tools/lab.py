@@ -22,9 +22,7 @@ def jupyterlab(folder: Path) -> Iterator[Callable[[str], AbstractContextManager[
     token, private = secrets.token_hex(), Path(folder, ".jupyter")
     places = "JUPYTER_DATA_DIR", "JUPYTERLAB_SETTINGS_DIR", "JUPYTERLAB_WORKSPACES_DIR"
     environment = os.environ | {name: str(private / name) for name in places}
-    options = (
-        "--no-browser --allow-root --expose-app-in-browser --ip=127.0.0.1 --log-level=CRITICAL"
-    )
+    options = "--no-browser --allow-root --expose-app-in-browser --ip=127.0.0.1 --log-level=50"
     server = subprocess.Popen(
         [sys.executable, "-m", "jupyterlab", f"--port={port}", *options.split()],
         cwd=folder,

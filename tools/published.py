@@ -6,6 +6,7 @@ been edited or run in JupyterLab, and its last commit is used in its place.
 
 import hashlib
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,11 @@ import nbformat
 from nbformat import NotebookNode
 
 COURSE = Path(__file__).resolve().parents[1] / "notebooks"
+
+
+def copy_diagrams(folder: Path) -> None:
+    """Put the pictures that the notebooks link to beside some copies of them."""
+    shutil.copytree(COURSE / "diagrams", folder / "diagrams", dirs_exist_ok=True)
 
 
 def _digest(notebook: NotebookNode) -> str:

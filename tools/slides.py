@@ -40,6 +40,7 @@ def deck(page: Page, every_step: bool) -> PdfWriter:
 def write_decks(notebooks: list[Path], folder: Path, every_step: bool = False) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as copies:
+        published.copy_diagrams(Path(copies))
         for path in notebooks:
             nbformat.write(published.read(path), Path(copies, path.name))
         with jupyterlab(Path(copies)) as open_notebook:

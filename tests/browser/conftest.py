@@ -3,6 +3,7 @@ import shutil
 import pytest
 from course import NOTEBOOKS
 
+from tools import published
 from tools.lab import jupyterlab
 
 
@@ -20,6 +21,7 @@ def server(course_folder):
 @pytest.fixture
 def open_notebook(server, course_folder):
     """Opens notebooks that no earlier test has saved over."""
+    published.copy_diagrams(course_folder)
     for path in NOTEBOOKS:
         shutil.copy(path, course_folder)
     return server

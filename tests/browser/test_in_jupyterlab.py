@@ -50,10 +50,12 @@ MEASURE = """() => {
     const boxes = shown.map((cell) => cell.getBoundingClientRect());
     const parts = shown.flatMap((cell) => [...cell.querySelectorAll(
         ".cm-scroller, .jp-OutputArea-output, .jp-RenderedMarkdown, .rlkit-panel")]);
+    const isBlank = (image) => image.complete && !image.naturalWidth;
     const prose = shown.map((cell) => cell.querySelector(".jp-MarkdownOutput")).filter(Boolean);
     return {
         cells: shown.map((cell) => cell.dataset.windowedListIndex).join(),
         outside: boxes.some((b) => b.top < 0 || b.bottom > innerHeight || b.right > innerWidth),
+        broken: shown.some((cell) => [...cell.querySelectorAll('img')].some(isBlank)),
         too_wide: parts.some((part) => part.scrollWidth > part.clientWidth + 2),
         words: prose.map((part) => part.innerText).join(" ").split(/\\s+/).length,
         width: boxes[0].width / innerWidth,
@@ -80,7 +82,7 @@ def page_through_slides(page, number, width, height):
             for panel in page.locator(".rlkit-revealed .rlkit-panel").all():
                 try_controls(panel, zoom=slide["width"] * width / 1208)
         screenshot(page, f"{number}-slide-{width}-{stop:03}")
-        cut = slide["outside"] or slide["too_wide"]
+        cut = slide["outside"] or slide["broken"] or slide["too_wide"]
         if cut or slide["folded"] or slide["words"] > 150 or slide["width"] < 0.76:
             faults.append((cells(number)[stop].source[:40], slide))
         page.keyboard.press("PageDown")

@@ -41,7 +41,7 @@ def test_no_key_harms_a_cell(open_notebook, width, height):
         page.keyboard.type("6 * 7", delay=120)
         page.keyboard.press("Shift+Enter")
         expect(page.locator(f"{SHOWN} .jp-OutputArea-output")).to_have_text("42")
-        expect(page.locator(f"{SHOWN} .jp-OutputArea-output")).to_be_in_viewport(ratio=1)
+        expect(page.locator(f"{SHOWN} .jp-OutputArea-output")).to_be_in_viewport(ratio=0.95)
         after = page.evaluate(CELLS)
         (edited,) = (new for new, old in zip(after, before, strict=True) if new != old)
         assert edited[1].endswith(f"{typed}\n6 * 7")

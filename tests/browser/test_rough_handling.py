@@ -30,7 +30,7 @@ def test_keys_belong_to_the_widget_and_saving_keeps_its_picture(open_notebook, c
             expect(page.locator(".jp-Dialog")).to_have_count(0)
 
         panel.locator("img").click()
-        page.keyboard.press("Control+s")
+        page.keyboard.press("Control+s", delay=40)
         expect(page.get_by_text("Saving completed")).to_be_visible()
         page.keyboard.press("Escape")
         expect(page.locator(".jp-Cell.jp-mod-active")).to_be_focused()

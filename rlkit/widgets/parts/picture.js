@@ -57,11 +57,12 @@ function render({ model, el }) {
 
   listen("keydown", (event, panel) => {
     if (isForJupyter(event)) {
-      delete event.target.dataset.lmSuppressShortcuts;
       if (event.key === "Escape") panel.closest(".jp-Cell")?.focus();
       return;
     }
-    event.target.dataset.lmSuppressShortcuts = "true";
+    const { dataset } = event.target;
+    if (!["Control", "Meta", "Shift"].includes(event.key)) dataset.lmSuppressShortcuts = "true";
+    setTimeout(() => delete dataset.lmSuppressShortcuts);
     if (!event.repeat) announceGesture();
     const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
     const plain = !(event.ctrlKey || event.metaKey || event.altKey);

@@ -1,0 +1,1 @@
+"""Commands for working on the course. The Makefile runs them."""
