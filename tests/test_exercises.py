@@ -11,9 +11,11 @@ from worlds import Line
 import rlkit
 from rlkit.exercises import exercises
 
+ANSWERS = Path(__file__).with_name("answers")
+WHOLE = tomllib.loads((ANSWERS / "model_labelled.toml").read_text(encoding="utf-8"))["answer"]
 EDITS = [
     pytest.param(exercise, *edit, id=f"{exercise}-{i}")
-    for path in sorted(Path(__file__).with_name("answers").glob("*.toml"))
+    for path in sorted(ANSWERS.glob("[0-9]*.toml"))
     for exercise, edits in tomllib.loads(path.read_text(encoding="utf-8")).items()
     for i, edit in enumerate(edits)
 ]
@@ -38,6 +40,16 @@ def test_other_answers(exercise, old, new, says):
     result = verdict(exercise, old, new)
     assert says in result.message
     assert bool(result) == (says == "Right.")
+
+
+@pytest.mark.parametrize("answer", WHOLE, ids=lambda answer: answer["exercise"])
+def test_answers_written_without_sight_of_the_checks(answer):
+    number, name, _ = solutions()[answer["exercise"]]
+    names = definitions(number)
+    exec(answer["code"], names)
+    result = rlkit.check(answer["exercise"], names[name])
+    assert result.status == ("right" if answer["right"] else "wrong"), result
+    assert answer.get("says", "") in result.message
 
 
 def test_every_exercise_has_wrong_answers_tested():

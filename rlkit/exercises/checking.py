@@ -83,9 +83,19 @@ def call(answer: Answer, case: Case, lines: int = LINES_FOR_A_CASE) -> Answer:
     """The answer's result on a copy of the case, which it must leave as it was."""
     arguments = copy.deepcopy(dict(case))
     with trying(lambda: given(case), lines):
-        result = answer(*arguments.values())
+        try:
+            result = answer(*arguments.values())
+        except KeyError as error:
+            if isinstance(case.get("P"), dict) and _is_beyond(case["P"], *error.args):
+                error.add_note("Tables differ in size. Use len(P) states and len(P[0]) actions.")
+            raise
         left_alone(arguments, case)
         return returned(result)
+
+
+def _is_beyond(P: Answer, key: object = None, *_: object) -> bool:
+    """Whether this key is too large for a state or for an action of the table."""
+    return isinstance(key, int | np.integer) and int(key) >= min(len(P), *map(len, P.values()))
 
 
 def compare(
@@ -123,7 +133,8 @@ def compare(
             if _gives(wrong, case, got, tolerance)
             and all(_gives(wrong, *each, tolerance) is not False for each in tried)
         )
-        why = next(fits, None) or _misshapen(got, expected) or "Work this case through by hand."
+        why = next(fits, None) or _misshapen(got, expected) or _cut_off(got, expected)
+        why = why or "Work this case through by hand."
         raise Wrong(f"{why}\nWith {given(case)}, {contrast(got, expected, tolerance)}.")
 
 
@@ -163,6 +174,18 @@ def _misshapen(got: Answer, expected: object) -> str | None:
     if theirs.ndim == ours.ndim == 1:
         return f"It has {theirs.size} entries, not {ours.size}."
     return f"Its shape is {theirs.shape}, not {ours.shape}."
+
+
+def _cut_off(got: Answer, expected: object) -> str | None:
+    ours = as_numbers(expected)
+    theirs = as_numbers(got)
+    if ours is None or theirs is None or ours.ndim == 0:
+        return None
+    if np.asarray(got).dtype.kind in "iu" and np.array_equal(theirs, np.trunc(ours)):
+        return (
+            "The fractions are cut off. An array of integers cannot hold them: make it of floats."
+        )
+    return None
 
 
 def predict(

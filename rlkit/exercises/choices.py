@@ -59,13 +59,21 @@ def compare_choices(
         counts = counts + more
         tried = [(case, counts), *_further_counts(answer, cases, rng)]
         fits = (why for why, wrong in mistakes if all(_fits(n, wrong(**c)) for c, n in tried))
-        fixed = np.count_nonzero(counts) == 1 and np.array_equal(expected, evenly(expected > 0))
-        fixed = fixed and expected[counts.argmax()] > 0 and np.ptp(case["q"][expected > 0]) == 0
-        why = next(fits, None) or (FIXED_TIES if fixed else otherwise(case, counts))
+        why = next(fits, None) or _unfair_ties(case["q"], counts, expected)
+        why = why or otherwise(case, counts)
         raise Wrong(
             f"{why}\nWith {given(case)}, the actions were chosen in the proportions "
             f"{short(evenly(counts).round(3))}; they should be near {short(expected.round(3))}."
         )
+
+
+def _unfair_ties(q: np.ndarray, counts: np.ndarray, expected: np.ndarray) -> str | None:
+    """What is wrong, if the right actions are all tied and no other was ever chosen."""
+    if np.ptp(q[expected > 0]) > 0 or counts[expected == 0].any():
+        return None
+    if np.count_nonzero(counts) == 1:
+        return FIXED_TIES
+    return "Ties are broken unevenly. Each of the tied actions should have the same chance."
 
 
 def _counts(answer: Answer, case: Case, rng: Generator, draws: int) -> np.ndarray:

@@ -24,6 +24,7 @@ SD_FOR_SE = (
     "their mean: divide by √n."
 )
 DDOF_MISSING = "NumPy's std and var divide by n, which understates a sample's spread. Pass ddof=1."
+TILDE = "In Python ~False is −1. Write `not terminated`."
 PERCENTAGE = "It looks like a percentage. Give a number from 0 to 1: for 35%, write 0.35."
 
 

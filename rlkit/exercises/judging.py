@@ -3,6 +3,7 @@
 import html
 import io
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
@@ -57,8 +58,12 @@ def judge(checker: Checker, answer: Answer) -> Verdict:
     try:
         if is_blank(answer):
             raise NotImplementedError
-        silence = redirect_stdout(io.StringIO())
-        with silence, np.errstate(all="ignore"), trying(lines=LINES_FOR_A_CHECK):
+        with (
+            redirect_stdout(io.StringIO()),
+            warnings.catch_warnings(action="ignore"),
+            np.errstate(all="ignore"),
+            trying(lines=LINES_FOR_A_CHECK),
+        ):
             checker(answer)
     except NotImplementedError:
         return Verdict("not attempted", "Not attempted yet: replace the ... with your answer.")
@@ -76,7 +81,7 @@ def own_line_limit(most: int) -> Iterator[None]:
     with line_limit(most):
         counter = sys.gettrace()
 
-        def enter(frame: FrameType, event: str, argument: Answer) -> Answer:
+        def enter(frame: FrameType, event: Any, argument: object) -> Any:
             if counter is None or _is_installed(str(frame.f_globals.get("__name__"))):
                 return None
             return counter(frame, event, argument)

@@ -80,6 +80,9 @@ WRONG_LOOKAHEADS = {why: lookahead(term) for why, term in WRONG_TERMS.items()} |
     "Only the last outcome counts: each overwrites the one before. Add them up.": lookahead(
         gather=lambda terms: terms[-1]
     ),
+    "The outcomes are averaged as if equally likely. Each counts by its own chance.": lookahead(
+        lambda p, *rest: right_term(1, *rest), gather=np.mean
+    ),
     "Only the first outcome counts. Is the return inside the loop?": lookahead(
         gather=lambda terms: terms[0]
     ),

@@ -18,6 +18,7 @@ from rlkit.exercises.nb02 import TABLE, WRONG_LOOKAHEADS, lookahead
 from rlkit.exercises.samples import Table
 from rlkit.exercises.wording import Case, as_numbers, given, short
 
+FROM_ZERO = "The search for the best starts from 0, which is wrong when every action is worth less."
 RIGHT = lookahead()
 WIDE = {0: {action: [(1.0, 0, min(action, 4), True)] for action in range(6)}}  # 4 and 5 tie
 
@@ -52,10 +53,13 @@ def check_improved_actions(answer: Answer) -> None:
         return np.allclose(Q[np.arange(len(Q)), got.astype(int)], Q.max(axis=1))
 
     tried = [(case, actions(case)) for case in cases]
-    worst = {"It picks the worst action.": lambda *a: -RIGHT(*a)}
+    others = {
+        "It picks the worst action.": lambda *a: -RIGHT(*a),
+        FROM_ZERO: lambda *a: max(RIGHT(*a), 0),
+    }
     for case, got in tried:
         if not fits(case, got, RIGHT):
-            mistakes = (WRONG_LOOKAHEADS | worst).items()
+            mistakes = (WRONG_LOOKAHEADS | others).items()
             why = [why for why, value in mistakes if all(fits(*t, value) for t in tried)]
             raise Wrong(
                 f"{why[0] if why else 'An action is not the best.'}\nWith {given(case)}, the "
@@ -73,10 +77,8 @@ def _mistaken(make: Formula) -> dict[str, Formula]:
         "Sum and max are confused. Of the actions, take the best.": make(RIGHT, np.sum),
         "That averages the actions, as a random policy does. Take the best.": make(RIGHT, np.mean),
         "That is the best action. Return its value.": make(RIGHT, np.argmax),
-        "The search for the best starts from 0, which is wrong when every action is worth less.": (
-            make(RIGHT, lambda Q, axis: np.max(Q, axis=axis, initial=0))
-        ),
-    }  # fmt: skip
+        FROM_ZERO: make(RIGHT, lambda Q, axis: np.max(Q, axis=axis, initial=0)),
+    }
 
 
 def check_best_backup(answer: Answer) -> None:

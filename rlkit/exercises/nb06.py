@@ -17,6 +17,7 @@ from rlkit.exercises.diagnoses import (
     GAMMA_MISSING,
     PAST_TERMINATION,
     REWARD_DISCOUNTED,
+    TILDE,
 )
 from rlkit.exercises.judging import Answer
 from rlkit.exercises.update_rules import Estimate, follows_rule
@@ -45,7 +46,10 @@ def check_sarsa_update(answer: Answer) -> None:
         "A terminal step is learned from too: its target is the reward.": (
             lambda **c: c["q"] if c["terminated"] else update(**c)
         ),
-        "In Python ~False is −1. Write `not terminated`.": (
+        "A terminal step has the reward as its target, and still moves only α of the way.": (
+            lambda **c: c["reward"] if c["terminated"] else update(**c)
+        ),
+        TILDE: (
             lambda **c: update(
                 **c | {"terminated": False, "next_q": c["next_q"] * (-1 - c["terminated"])}
             )
@@ -104,7 +108,7 @@ def check_masked_greedy(answer: Answer) -> None:
         if counts[~allowed].any():
             return "It picks a forbidden action."
         if counts[allowed].all() and case["q"][counts.argmax()] == case["q"][allowed].max():
-            return "It explores, or favours one of the tied actions. Pick evenly among the best."
+            return "It sometimes explores. This choice should be greedy."
         return "It should take the best of the allowed actions, and each of them equally often."
 
     def draw(rng: Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from rlkit.exercises.checking import (
     compare,
     predict,
 )
-from rlkit.exercises.diagnoses import GAMMA_MISSING, PAST_TERMINATION
+from rlkit.exercises.diagnoses import GAMMA_MISSING, PAST_TERMINATION, TILDE
 from rlkit.exercises.judging import Answer
 from rlkit.exercises.update_rules import Estimate, follows_rule
 
@@ -38,6 +38,9 @@ def check_q_target(answer: Answer) -> None:
         ),
         PAST_TERMINATION: target(best, always=True),
         GAMMA_MISSING: target(best, discounted=False),
+        TILDE: lambda reward, next_q, next_action, terminated, gamma: (
+            reward + gamma * next_q.max() * (-1 - terminated)
+        ),
     }
     rows = [
         (1, np.array(q, float), 0, terminated, 0.9)
@@ -59,6 +62,7 @@ def check_fall_chance(answer: Answer) -> None:
         "That is the chance of getting past safely.": 0.975**10,
         "Only one of the four random actions leads over the edge.": 1 - 0.9**10,
         "Adding the chances counts a walk with two falls twice. Start from no fall at all.": 0.25,
+        "A random action is any of the four, the greedy one included.": 1 - (1 - 0.1 / 3) ** 10,
         "That is the chance on one tile.": 0.025,
     }
     predict(answer, 1 - 0.975**10, mistakes, tolerance=0.005)

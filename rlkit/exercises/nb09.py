@@ -36,7 +36,10 @@ def check_typical_best(answer: Answer) -> None:
         "The groups are the wrong way round: there should be k runs in each, next to each other.": (
             lambda scores, k: scores.reshape(-1, k).max(axis=0).mean()
         ),
-    }  # fmt: skip
+        "The runs of a group should be next to each other: one row of k for each group.": (
+            lambda scores, k: scores.reshape(k, -1).max(axis=0).mean()
+        ),
+    }
 
     def draw(rng: Generator) -> tuple[np.ndarray, int]:
         k = samples.whole(rng, 1, 5)
@@ -58,6 +61,9 @@ def check_error_over_runs(answer: Answer) -> None:
         ),
         "The axes are mixed up: a run is a row, so its mean is over axis 1.": (
             lambda returns: _error(returns.mean(axis=0))
+        ),
+        "That uses the spread of all the episodes. Use that of the runs' means.": (
+            lambda returns: returns.std(ddof=1) / np.sqrt(len(returns))
         ),
         SD_FOR_SE: lambda returns: returns.mean(axis=1).std(ddof=1),
         DDOF_MISSING: lambda returns: _error(returns.mean(axis=1), 0),

@@ -87,6 +87,9 @@ def check_chance_of_winning(answer: Answer) -> None:
         "Runs are not paired. Compare every run of a with every run of b.": (
             lambda a, b: np.mean((a > b) + 0.5 * (a == b))
         ),
+        "Ties are left out. Each counts as half a win.": (
+            lambda a, b: np.sum(a[:, None] > b) / np.sum(a[:, None] != b)
+        ),
         "That is the chance that b wins.": lambda a, b: with_ties(0.5)(b, a),
         "There are len(a) × len(b) pairs, and the two lengths can differ.": (
             lambda a, b: with_ties(0.5)(a, b) * len(b) / len(a)

@@ -27,6 +27,9 @@ def check_n_step_target(answer: Answer) -> None:
 
     mistakes = {why: first(wrong) for why, wrong in RETURN_MISTAKES.items()}
     mistakes["The last value lies n steps ahead, so it is discounted by γⁿ."] = discounted_once
+    mistakes["The last value lies n steps ahead, one more than the last reward: use γⁿ."] = (
+        lambda **case: returns_of(**case | {"last_value": case["last_value"] / case["gamma"]})[0]
+    )
     compare(answer, first(returns_of), return_cases(), mistakes)
 
 

@@ -28,20 +28,24 @@ def check_episodes_to_reach_start(answer: Answer) -> None:
 
 def check_replayed(answer: Answer) -> None:
     def replay(
-        order: int = 1, heed: bool = True, paid: Formula = lambda reward, ends: reward
+        order: int = 1,
+        heed: bool = True,
+        paid: Formula = lambda reward, ends: reward,
+        stale: bool = False,
     ) -> Formula:
         def run(Q: np.ndarray, steps: list[Transition], gamma: float) -> np.ndarray:
             new = Q.copy()
             for state, action, reward, after, terminated in steps[::order]:
-                ahead = 0 if terminated and heed else new[after].max()
+                ahead = 0 if terminated and heed else (Q if stale else new)[after].max()
                 new[state, action] = paid(reward, terminated) + gamma * ahead
             return new
 
         return run
 
     mistakes = {
-        "The reward moved back by only one step. Go backwards, not forwards, and take the max "
-        "from the copy that you are updating.": replay(),
+        "The reward moved back by only one step. Go backwards, not forwards.": replay(),
+        "The reward moved back by only one step. Take the max from the copy that you are "
+        "updating.": replay(-1, stale=True),
         PAST_TERMINATION: replay(-1, heed=False),
         GAMMA_MISSING: as_if(replay(-1), gamma=1),
         "The reward is left out of the target, except on the last step. Every step can pay.": (
