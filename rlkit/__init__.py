@@ -37,7 +37,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Load what needs matplotlib or IPython only when it is first used."""
-    if name in ("plots", "widgets"):
+    if name in ("exercises", "plots", "widgets"):
         return importlib.import_module(f"rlkit.{name}")
     if name == "check":
         return importlib.import_module("rlkit.exercises").check

@@ -184,15 +184,6 @@ def test_agents_without_a_mask_are_scored(choose, episodes):
         assert runs.greedy_returns[0, -1] == rlkit.expected_return(env, rlkit.greedy(runs.Q[0]))
 
 
-def test_infinite_means_are_not_ranked():
-    grid = {"alpha": [0.001, 0.002]}
-    search = rlkit.sweep(
-        rlkit.sarsa, "CliffWalking-v1", grid, episodes=9, seeds=9, epsilon=0.1, gamma=1
-    )
-    with pytest.raises(ValueError, match="time limit"):
-        _ = search.best
-
-
 def test_policies_as_people_have_them():
     best = rlkit.solve("FrozenLake-v1", 0.99)
     live = [state for state in range(16) if state not in (5, 7, 11, 12, 15)]

@@ -6,6 +6,7 @@ from scipy.stats import loguniform
 from worlds import spins
 
 import rlkit
+from rlkit._engine import processes
 
 SHARED = {"episodes": 200, "seeds": 3, "gamma": 0.9}
 GRID = {"alpha": [0.1, 0.5], "epsilon": [0.1, rlkit.linear_decay(1, 0, steps=900)]}
@@ -46,22 +47,47 @@ def test_plain_python_runs_in_processes(capsys):
 
 
 @pytest.mark.filterwarnings("ignore")  # Dask's own, about sockets and ports
-def test_a_dask_cluster_gives_identical_results():
+def test_a_dask_cluster_gives_identical_results(monkeypatch):
+    monkeypatch.setattr(processes, "TRIAL", 0)  # so that even short Python runs are sent off
+    monkeypatch.setattr(processes, "WORTH_SPREADING", 0)
     distributed = pytest.importorskip("distributed")
     mine, env = from_a_notebook(), gym.make("Taxi-v4", is_rainy=True, render_mode="rgb_array")
     env.reset()
     env.render()
     options = {
         "n_workers": 2,
-        "threads_per_worker": 1,
+        "threads_per_worker": 2,
         "host": "127.0.0.1",
         "dashboard_address": None,
     }
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
         with joblib.parallel_config(backend="dask"):
             result = rlkit.sweep(mine, env, GRID, **SHARED)
+            hands = SHARED | {"checkpoints": 1}
+            in_python = rlkit.sweep(mine, "Blackjack-v1", GRID, **hands)
         assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
     assert_as_train(result, mine, env, **SHARED)
+    assert_as_train(in_python, mine, "Blackjack-v1", **hands)
+
+
+def test_a_sweep_that_falls_back_late_says_so(capsys):
+    def late(env, Q, rng, when):
+        env.reset()
+        env.step(0)
+        Q[0, 0] += 1
+        if Q[0, 0] == when:
+            Q[0, 1] = int(Q[0, 0]) ** 9
+
+    result = rlkit.sweep(late, "FrozenLake-v1", {"when": [0, 900]}, episodes=900)
+    assert [runs.compiled for runs in result.runs] == [True, False]
+    assert "** 9`" in capsys.readouterr().out
+
+
+def test_the_best_of_infinite_means_is_not_the_first():
+    grid = {"alpha": [0.001, 0.3, 0.5, 0.9]}
+    shared = {"episodes": 300, "seeds": 30, "epsilon": 0.1, "gamma": 1}
+    with pytest.raises(ValueError, match="time limit"):
+        _ = rlkit.sweep(rlkit.sarsa, "CliffWalking-v1", grid, **shared).best
 
 
 def test_random_search_is_seeded():

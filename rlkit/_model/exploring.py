@@ -102,6 +102,11 @@ def explore(capsule: Capsule[gym.Env], stated: Stated) -> Survey:
                     "number of outcomes, such as self.np_random's integers, choice and "
                     "random() < p give."
                 ) from None
+            except Exception as error:
+                if isinstance(error, NoModelError) or "old Gym" in str(error):
+                    raise
+                message = f"The environment's attributes could not be saved and restored: {error!r}"
+                raise NoModelError(message) from error
     if seeding.global_generators() != before:
         raise NoModelError(
             "The environment draws from random or np.random inside a library, where its draws "

@@ -3,11 +3,13 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from types import FrameType
 
-from rlkit._support.own_code import is_ours_or_a_library
+from rlkit._support.own_code import is_installed
 
 Tracer = Callable[[FrameType, str, object], "Tracer | None"]
+_is_installed = cache(is_installed)
 
 
 class TooManyLines(BaseException):
@@ -16,7 +18,7 @@ class TooManyLines(BaseException):
 
 @contextmanager
 def line_limit(most: int) -> Iterator[None]:
-    """Raise `TooManyLines` in this thread, once the calls made here have run so many lines."""
+    """Raise `TooManyLines` in this thread, once the student's own code has run so many lines."""
     left = most
 
     def count(frame: FrameType, event: str, argument: object) -> Tracer:
@@ -27,7 +29,7 @@ def line_limit(most: int) -> Iterator[None]:
         return count
 
     def enter(frame: FrameType, event: str, argument: object) -> Tracer | None:
-        return None if is_ours_or_a_library(frame.f_globals.get("__name__")) else count
+        return None if _is_installed(str(frame.f_globals.get("__name__"))) else count
 
     before = sys.gettrace()
     sys.settrace(enter)

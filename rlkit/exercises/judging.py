@@ -2,19 +2,16 @@
 
 import html
 import io
-import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
-from functools import cache
-from types import FrameType
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from rlkit._support.line_limit import TooManyLines, line_limit
-from rlkit._support.own_code import describe, is_installed, last_own_line
+from rlkit._support.own_code import describe, last_own_line
 from rlkit.exercises.blanks import is_blank, met_a_blank
 
 # What a student hands in, or what their function returns. Nothing is known of it until checked.
@@ -72,24 +69,6 @@ def judge(checker: Checker, answer: Answer) -> Verdict:
     return Verdict("right", "Right.")
 
 
-_is_installed = cache(is_installed)
-
-
-@contextmanager
-def own_line_limit(most: int) -> Iterator[None]:
-    """A `line_limit` that spares every installed package, since importing one takes many lines."""
-    with line_limit(most):
-        counter = sys.gettrace()
-
-        def enter(frame: FrameType, event: Any, argument: object) -> Any:
-            if counter is None or _is_installed(str(frame.f_globals.get("__name__"))):
-                return None
-            return counter(frame, event, argument)
-
-        sys.settrace(enter)
-        yield
-
-
 @contextmanager
 def trying(given: Callable[[], str] | None = None, lines: int = LINES_FOR_A_CASE) -> Iterator[None]:
     """Run a student's code. An error or an endless loop becomes `Wrong`, and shows the input.
@@ -101,7 +80,7 @@ def trying(given: Callable[[], str] | None = None, lines: int = LINES_FOR_A_CASE
         return f"{text}\nIt was tried with {given()}." if given else str(text)
 
     try:
-        with own_line_limit(lines):
+        with line_limit(lines):
             yield
     except NotImplementedError:
         raise

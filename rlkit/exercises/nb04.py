@@ -11,6 +11,7 @@ from gymnasium.utils.env_checker import data_equivalence
 
 from rlkit._model import environments, seeding
 from rlkit._model.mdp import world_of
+from rlkit._support.line_limit import line_limit
 from rlkit._support.own_code import describe, last_own_line
 from rlkit.exercises.blanks import met_a_blank
 from rlkit.exercises.checking import (
@@ -18,7 +19,7 @@ from rlkit.exercises.checking import (
 )
 from rlkit.exercises.constants import expecting
 from rlkit.exercises.dynamics import Rules, obeys
-from rlkit.exercises.judging import LINES_FOR_A_CHECK, Answer, Wrong, own_line_limit, trying
+from rlkit.exercises.judging import LINES_FOR_A_CHECK, Answer, Wrong, trying
 from rlkit.exercises.wording import short
 from rlkit.plots.rendering import for_display, picture_of
 
@@ -131,7 +132,7 @@ def _check_sound(env: gym.Env, lines_to_explore: int = LINES_FOR_A_CHECK) -> Non
             shown.reset()
             picture_of(shown.render())
         if hasattr(env.unwrapped, "P"):
-            with own_line_limit(lines_to_explore):
+            with line_limit(lines_to_explore):
                 fault = world_of(env.unwrapped).table_fault
             if fault:
                 raise Wrong(fault)
