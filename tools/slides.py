@@ -37,7 +37,7 @@ def deck(page: Page, every_step: bool) -> PdfWriter:
     return pdf
 
 
-def write_decks(notebooks: list[Path], folder: Path, every_step: bool = False) -> None:
+def write_decks(notebooks: list[Path], folder: Path, every_step: bool) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as copies:
         published.copy_diagrams(Path(copies))
@@ -54,7 +54,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("notebooks", nargs="*", type=Path, help="by default, all of them")
     parser.add_argument("--folder", type=Path, default=Path("build/slides"))
-    parser.add_argument("--steps", action="store_true", help="a page for each step")
+    parser.add_argument("--handout", action="store_true", help="one page for a whole slide")
     arguments = parser.parse_args()
     chosen = arguments.notebooks or sorted(published.COURSE.glob("*.ipynb"))
-    write_decks(chosen, arguments.folder, arguments.steps)
+    write_decks(chosen, arguments.folder, not arguments.handout)

@@ -3,6 +3,8 @@
 const WIDTH = 1280; // slides are laid out this wide, and then scaled to the screen
 const MARGIN = 16;
 const SMALLEST = 0.55; // a slide that would have to shrink further scrolls
+const LARGEST_ZOOM = 1.6;
+const MOST_ENLARGED = 1.8; // on the screen. Pictures are drawn 1.5 times finer than their size.
 
 /** Each step of the show: the cells of its slide, and how many of them are revealed. */
 function stepsOf(cells) {
@@ -59,6 +61,8 @@ export class Show {
     for (const cell of this.notebook.widgets) {
       cell.toggleClass("rlkit-on-slide", cells.includes(cell));
       cell.toggleClass("rlkit-revealed", cells.slice(0, revealed).includes(cell));
+      const description = cell.node.querySelector(".rlkit-alt")?.textContent ?? "";
+      cell.toggleClass("rlkit-still", description.startsWith("Widget:"));
       if (cells.includes(cell) && cell.model.type === "markdown") cell.rendered = true;
     }
     const slides = [...new Set(steps.map((step) => step.cells))];
@@ -79,13 +83,25 @@ export class Show {
   /** Scale the slide to the screen. Its later steps take their room from the start. */
   fit() {
     if (this.ended) return;
-    const height = this.stage.offsetHeight + 2 * MARGIN;
     const full = innerWidth / WIDTH;
+    this.enlargePictures(innerHeight / full - 3 * MARGIN, full);
+    const height = this.stage.offsetHeight + 2 * MARGIN;
     const scale = Math.max(SMALLEST * full, Math.min(full, innerHeight / height));
     this.panel.node.style.setProperty("--rlkit-scale", scale);
     this.panel.node.style.setProperty("--rlkit-left", `${(innerWidth - WIDTH * scale) / 2}px`);
     this.panel.node.style.setProperty("--rlkit-top", `${MARGIN * scale}px`);
     this.panel.toggleClass("rlkit-scrolls", height * scale > innerHeight + 1);
+  }
+
+  /** Give the slide's spare height to its pictures, as far as they stay sharp. */
+  enlargePictures(room, scale) {
+    const { style } = this.panel.node;
+    style.setProperty("--rlkit-zoom", 1);
+    const pictures = [...this.stage.querySelectorAll(".rlkit-on-slide img")];
+    const taken = pictures.reduce((sum, picture) => sum + picture.offsetHeight, 0);
+    const fitting = 1 + (room - this.stage.offsetHeight) / (taken || 1);
+    const zoom = Math.min(fitting, LARGEST_ZOOM, MOST_ENLARGED / scale);
+    style.setProperty("--rlkit-zoom", Math.max(1, zoom));
   }
 
   end() {

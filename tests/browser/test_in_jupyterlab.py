@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from tools.lab import command, picture_changes, run_all
 
-ACROSS = itertools.cycle([120, 200])
+ACROSS = itertools.cycle([0.38, 0.62])
 
 
 def screenshot(target, name):
@@ -20,7 +20,7 @@ def screenshot(target, name):
         target.screenshot(path=Path(folder, f"{name}.png"))
 
 
-def try_controls(panel, zoom=1):
+def try_controls(panel):
     page, height = panel.page, panel.locator("img").bounding_box()["height"]
     for handle in panel.locator(".noUi-handle").all():
         at_end = handle.get_attribute("aria-valuenow") == handle.get_attribute("aria-valuemax")
@@ -36,7 +36,7 @@ def try_controls(panel, zoom=1):
     for image in panel.locator("img[tabindex]").all():
         if "to play" not in image.get_attribute("alt"):
             with picture_changes(panel):  # a tile of the map, a different one each time
-                image.click(position={"x": zoom * next(ACROSS), "y": height / 2 + 20})
+                image.click(position={"x": next(ACROSS) * height, "y": height / 2 + 20})
         with picture_changes(panel):
             image.focus()
             page.keyboard.press("ArrowUp")
@@ -80,7 +80,7 @@ def page_through_slides(page, number, width, height):
         assert slide["cells"] == ",".join(revealed)  # so each press is one visible change
         if width == 1920:
             for panel in page.locator(".rlkit-revealed .rlkit-panel").all():
-                try_controls(panel, zoom=slide["width"] * width / 1208)
+                try_controls(panel)
         screenshot(page, f"{number}-slide-{width}-{stop:03}")
         cut = slide["outside"] or slide["broken"] or slide["too_wide"]
         if cut or slide["folded"] or slide["words"] > 150 or slide["width"] < 0.76:

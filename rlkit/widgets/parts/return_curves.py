@@ -10,7 +10,7 @@ from rlkit.plots.bands import BANDS, draw_in_band
 from rlkit.plots.curves import RETURNS, by_episodes
 from rlkit.plots.maps import on_map
 from rlkit.plots.return_axis import mark_optimum
-from rlkit.plots.style import GHOST, literal
+from rlkit.plots.style import literal
 from rlkit.results import Runs
 from rlkit.widgets.parts.canvas import Canvas
 
@@ -85,7 +85,10 @@ def _background(
         Line2D([], [], color=colour, label=literal(label))
         for label, colour in colour_by_label.items()
     ]
-    band = Line2D([], [], color=GHOST, alpha=0.4, linewidth=9, label=BANDS[_band(runs)].description)
+    colour, *_ = colour_by_label.values()
+    band = Line2D(
+        [], [], color=colour, alpha=0.2, linewidth=9, label=BANDS[_band(runs)].description
+    )
     handles = [*curves, band, *training.lines]
     canvas.figure.legend(handles=handles, loc="outside lower center", ncols=5, columnspacing=1)
     canvas.freeze()
