@@ -10,6 +10,8 @@ from functools import cache
 import gymnasium as gym
 import numpy as np
 
+from rlkit.envs import bandit
+
 
 def observations(exercise, answer):
     """A series of results. Two answers behave alike if their series agree."""
@@ -32,7 +34,13 @@ def _results(exercise, answer, arguments):
     if exercise in ("epsilon_greedy", "masked_greedy"):
         result = [result, *(answer(*arguments) for _ in range(10))]
         yield all(isinstance(action, int | np.integer) for action in result)
-    if exercise not in ("repaired_sarsa", "repaired_q_learning"):
+    if exercise not in (
+        "counting_bandit",
+        "counting_sarsa",
+        "counting_q_learning",
+        "repaired_sarsa",
+        "repaired_q_learning",
+    ):
         yield result
     yield from arrays
     for env in (x for x in arguments if isinstance(x, gym.Env)):
@@ -112,6 +120,17 @@ def _settling(rng):
     return old, old + rng.integers(-3, 4, 3) / 4, rng.integers(1, 5) / 4
 
 
+def _evaluating(rng):
+    P = table(rng, rng.integers(1, 5))
+    return P, rng.dirichlet(np.ones(len(P[0])), len(P)), 0.7 * rng.random()
+
+
+def _counting(rng):
+    env = Strict(bandit(rng.random(5)))
+    env.unwrapped.reset(seed=int(rng.integers(1_000)))
+    return env, row(rng, 1, 5), rng, rng.integers(3, size=(1, 5)).astype(float), 9 * rng.random()
+
+
 def _learning(rng):
     return lake(rng), row(rng, 9, 4), rng, *rng.random(3)
 
@@ -128,6 +147,10 @@ def _steps_taken(rng):
     ]
 
 
+def _noisy_score(setting, seeds):
+    return np.array([np.random.default_rng([int(1e6 * setting), s]).normal(0, 2) for s in seeds])
+
+
 def _ints(rng, *limits):
     return rng.integers(limits).tolist()
 
@@ -140,26 +163,39 @@ INPUTS = {
     "discounted_return": lambda r: (row(r).tolist(), r.random()),
     "action_value": lambda r: (table(r), row(r, 3), *_ints(r, 3, 2), r.random()),
     "has_settled": _settling,
+    "evaluate_actions": _evaluating,
     "improved_actions": lambda r: (P := table(r, r.integers(1, 5)), row(r, len(P)), r.random()),
     "best_backup": lambda r: (table(r), row(r, 3), *_ints(r, 3), r.random()),
     "repaired_value_iteration": lambda r: (table(r, r.integers(1, 5)), 0.7 * r.random()),
+    "action_value_iteration": lambda r: (table(r, r.integers(1, 5)), 0.7 * r.random()),
     "new_mean": lambda r: (*row(r, 2), int(r.integers(1, 99))),
     "epsilon_greedy": lambda r: (tied(r), r.random(), r),
     "td_target": lambda r: (*row(r, 2), coin(r), coin(r), r.random()),
+    "counting_bandit": _counting,
     "sarsa_update": lambda r: (*row(r, 3), coin(r), *r.random(2)),
     "repaired_sarsa": _learning,
     "masked_greedy": lambda r: (tied(r, 6), r.permutation(np.int8([1, 1, 1, 0, 0, coin(r)])), r),
+    "counting_sarsa": lambda r: (lake(r), row(r, 9, 4), r, 2 * r.random(9), *r.random(3)),
     "q_target": lambda r: (r.normal(), row(r), *_ints(r, 2), coin(r), r.random()),
     "repaired_q_learning": _learning,
+    "counting_q_learning": lambda r: (lake(r), row(r, 9, 4), r, r.random((9, 4)), *r.random(3)),
     "test_return": lambda r: (lake(r), row(r, 9, 4), r, int(r.integers(1, 5))),
     "standard_error": lambda r: [row(r)],
+    "successive_halving": lambda r: (
+        _noisy_score,
+        r.random(r.integers(1, 14)).tolist(),
+        1 + coin(r),
+    ),
     "typical_best": lambda r: (row(r, 24), int(r.choice([1, 2, 3, 4, 6]))),
     "error_over_runs": lambda r: [row(r, *r.integers(2, 9, 2))],
+    "share_stopped": lambda r: (*r.normal(size=(2, r.integers(1, 20), 7)), int(r.integers(2, 8))),
     "effect_size": lambda r: (row(r), row(r)),
     "iqm": lambda r: [row(r)],
     "chance_of_winning": lambda r: (tied(r), tied(r)),
+    "paired_p_value": lambda r: row(r, 2, r.integers(1, 8)),
     "top_up_policy": lambda r: _ints(r, 11),
     "honest_score": lambda r: [row(r, r.integers(2, 7), 2 * r.integers(1, 7))],
+    "fair_contest": lambda r: (_noisy_score, *r.random((2, 3)).tolist(), 5, 2 + r.random()),
     "expected_value": lambda r: (row(r), r.random()),
     "double_estimate": lambda r: (row(r, 5), row(r, 5)),
     "all_returns": _returns,
