@@ -265,7 +265,9 @@ class Sealer(pickle.Pickler):
             elif name in ("_abc_impl", "__dict__", "__weakref__", "__slotnames__"):
                 continue
             elif not isinstance(value, types.MemberDescriptorType):
-                special = name.startswith("__") and not isinstance(value, FunctionType)
+                # From Python 3.14, annotations are a function that holds the class's namespace.
+                method = isinstance(value, FunctionType) and name != "__annotate_func__"
+                special = name.startswith("__") and not method
                 attributes[name] = Shared(value) if special else value
         arguments = kind.__name__, kind.__bases__, type(kind), body
         return _filled(Opener.new_class, arguments, [(None, attributes)])
