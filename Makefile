@@ -4,10 +4,10 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: lab test test-browser test-latest lint notebooks homework slides site bench
+.PHONY: lab test test-browser test-latest test-oldest lint notebooks homework slides site bench
 
 lab: $(VENV)/course  ## open the course in JupyterLab
-	$(BIN)/python -m jupyterlab --ip=127.0.0.1 --allow-root notebooks/00_start_here.ipynb $(ARGS)
+	$(BIN)/python tools/start.py $(ARGS)
 
 test: $(VENV)/course  ## the package's tests, and every notebook against its saved outputs
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
@@ -34,10 +34,18 @@ site: $(VENV)/tools  ## the static site, in build/site
 
 test-latest:  ## the tests on the newest releases, whatever the pins and ranges say
 	$(PYTHON) -m venv --clear .venv-latest
-	sed 's/==.*//' requirements.txt > .venv-latest/requirements.txt
+	sed '/^#/d; s/==[^;]*//' requirements.txt > .venv-latest/requirements.txt
 	.venv-latest/bin/python -m pip install --quiet -r .venv-latest/requirements.txt
 	.venv-latest/bin/python -m pip install --quiet --no-deps -e .
 	.venv-latest/bin/python -m pytest -n auto --dist loadfile --ignore tests/browser \
+		-o "addopts=--doctest-modules --nbval-lax --nbval-current-env" $(ARGS)
+
+test-oldest:  ## the tests on the lower bounds in pyproject.toml. Needs Python 3.11 or 3.12
+	$(PYTHON) -m venv --clear .venv-oldest
+	sed -n '/^dependencies/,/^]/s/.*"\(.*\)>=\([^,"]*\).*/\1==\2/p' pyproject.toml > .venv-oldest/requirements.txt
+	.venv-oldest/bin/python -m pip install --quiet -r .venv-oldest/requirements.txt -e ".[test]"
+	@# Old libraries use what their own dependencies have since deprecated.
+	.venv-oldest/bin/python -m pytest -n auto --dist loadfile --ignore tests/browser -W ignore::DeprecationWarning \
 		-o "addopts=--doctest-modules --nbval-lax --nbval-current-env" $(ARGS)
 
 bench: $(VENV)/peers  ## ARGS="training solving" runs only those

@@ -1,5 +1,7 @@
 """From an environment's `render` to a picture, with no window."""
 
+import warnings
+
 import gymnasium as gym
 import numpy as np
 from PIL import Image, ImageDraw
@@ -9,6 +11,9 @@ from rlkit._model.environments import Env
 from rlkit.plots.style import INK, font
 
 MARGIN = 12  # round a text, in pixels
+
+# Colab has pygame in place of pygame-ce, and it says this above the first picture.
+warnings.filterwarnings("ignore", "pkg_resources is deprecated", module="pygame.pkgdata")
 
 
 def for_display(env: Env) -> gym.Env:
