@@ -32,6 +32,13 @@ class Line:
             print(f"\r{text:<79}\r", end="", file=sys.stderr, flush=True)
 
 
+def kernel_request() -> dict[str, object]:
+    """The header of the message that a notebook's kernel is answering. Empty elsewhere."""
+    ipython = sys.modules.get("IPython")
+    publisher = getattr(ipython and ipython.get_ipython(), "display_pub", None)
+    return getattr(publisher, "parent_header", {})
+
+
 @contextmanager
 def progress(title: str, quiet: bool = False) -> Iterator[Report]:
     """Yields a function to call, as often as is handy, with the work done and the work in all."""
