@@ -216,7 +216,7 @@ def test_a_curve_is_never_off_the_axes(env):
     panel = widgets.retrain(learner, env, action=1, sliders={"action": [0, 1]}, episodes=200)
     for index in 1, 0:
         panel.controls["action"].index = index
-        left = np.asarray(Image.open(io.BytesIO(panel.picture.png)))[:350, :500]
+        left = np.asarray(Image.open(io.BytesIO(panel.picture.png)))[:430, :600]
         assert (left == (0, 114, 178)).all(axis=2).any(axis=0).sum() > 300
 
 

@@ -9,7 +9,8 @@ function isForJupyter(event) {
 // Sliders and menus have their own use for keys, and buttons for Enter.
 function isForControl(event) {
   const { target, key } = event;
-  return target.matches("select, input, [role=slider]") || (target.matches("button") && key === "Enter");
+  if (target.matches("button")) return key === "Enter";
+  return target.matches("select, input, [role=slider], .ui-slider-handle"); // the last in ipywidgets 7
 }
 
 function render({ model, el }) {
