@@ -40,6 +40,10 @@ def _results(exercise, answer, arguments):
         "counting_q_learning",
         "repaired_sarsa",
         "repaired_q_learning",
+        "double_expected_sarsa",
+        "first_visit_monte_carlo",
+        "watkins_q_lambda",
+        "dyna_q_plus",
     ):
         yield result
     yield from arrays
@@ -135,6 +139,18 @@ def _learning(rng):
     return lake(rng), row(rng, 9, 4), rng, *rng.random(3)
 
 
+def _two_tables(rng):
+    Q1, Q2 = row(rng, 2, 9, 4)
+    return lake(rng), (Q1 + Q2) / 2, rng, Q1, Q2, *rng.random(3)
+
+
+def _planning(rng):
+    times = rng.integers(20, size=(9, 4)) * (rng.random((9, 4)) < 0.3)
+    tried = times > 0
+    outcomes = row(rng, 9, 4), rng.integers(9, size=(9, 4)), rng.random((9, 4)) < 0.3
+    return lake(rng), row(rng, 9, 4), rng, times, *(x * tried for x in outcomes), 3, *rng.random(4)
+
+
 def _returns(rng):
     return row(rng).tolist(), rng.normal(), coin(rng), rng.random()
 
@@ -202,5 +218,9 @@ INPUTS = {
     "importance_ratio": lambda r: r.uniform(0.1, 1, (2, r.integers(1, 5))),
     "n_step_target": _returns,
     "replacing_trace": lambda r: (r.random((4, 3)), *_ints(r, 4, 3), *r.random(2)),
+    "double_expected_sarsa": _two_tables,
+    "first_visit_monte_carlo": lambda r: (lake(r), row(r, 9, 4), r, r.random((9, 4)), *r.random(2)),
+    "watkins_q_lambda": lambda r: (lake(r), tied(r, (9, 4)), r, *r.random(4)),
+    "dyna_q_plus": _planning,
     "replayed": lambda r: (row(r, 3, 2), _steps_taken(r), r.random()),
 }

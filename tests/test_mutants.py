@@ -16,6 +16,12 @@ from rlkit._support.line_limit import TooManyLines, line_limit
 
 # Changes that give other results here, and yet are right.
 STILL_RIGHT = {
+    "double_expected_sarsa": {
+        "7: judge, learner = (Q1, Q2) if rng.random() < 0.5 else (Q2, Q1)": "The coin is fair.",
+        "7: learner, judge = (Q1, Q2) if rng.random() > 0.5 else (Q2, Q1)": "The same.",
+        "7: learner, judge = (Q1, Q2) if rng.random() >= 0.5 else (Q2, Q1)": "The same.",
+        "7: learner, judge = (Q2, Q1) if rng.random() < 0.5 else (Q1, Q2)": "The same.",
+    },
     "gusty_gridworld": {
         "6: wind -= self.np_random.integers(-1, 2)": "A gust is as likely up as down.",
     },
