@@ -48,6 +48,8 @@ def write_copies(folder: Path, replace: bool = False, sources: Path = SOURCES) -
     if folder.is_file():
         raise SystemExit(f"{folder} is a file. Name a folder.")
     notebooks = source_notebooks(sources).values()
+    if not notebooks:
+        raise SystemExit(f"There are no assignments in {sources}.")
     if not replace and any((folder / source.name).exists() for source in notebooks):
         raise SystemExit(f"{folder} already has copies. Name another folder, or add --replace.")
     copies = {source.name: students_copy(source) for source in notebooks}

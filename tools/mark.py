@@ -34,6 +34,11 @@ def as_text(value: str) -> str:
     return value if safe else "'" + value
 
 
+def apart(code: str) -> str:
+    """Code that runs in a copy of the globals, so that its names replace none of the student's."""
+    return f"exec({code!r}, {{**globals()}})"
+
+
 def run_tests(code: list[Cell], assignment: Assignment, seconds: float) -> dict[str, str]:
     """Run the student's code and then the source's tests. Returns the problems by cell name."""
     given = "\n".join(cell.source for cell in assignment.given)
@@ -47,10 +52,11 @@ def run_tests(code: list[Cell], assignment: Assignment, seconds: float) -> dict[
             known = cell.name in assignment.names and cell.name not in problems
             name = cell.name if known else f"own cell {number}"
             problems[name] = kernel.run(cell.source, keep=True)
-        # Once more, in case an experiment of the student's has changed a constant.
-        kernel.run(given, keep=True, trusted=True)
+        for cell in assignment.given:
+            if cell.name.endswith("constants"):  # an experiment may have changed them
+                kernel.run(cell.source, keep=True)
         for cell in assignment.tests:
-            problems[cell.name] = kernel.run(cell.source)
+            problems[cell.name] = kernel.run(apart(f"{given}\n{cell.source}"))
     return {name: problem for name, problem in problems.items() if problem is not None}
 
 
@@ -119,8 +125,7 @@ def mark_folder(source: Path, folder: Path, output: Path, seconds: float, replac
             try:
                 result = mark(entry, assignment, seconds)
             except Exception as error:  # one submission must never stop the batch
-                blank = dict.fromkeys(columns, None)
-                result = Result(entry.name, {**blank}, [f"not marked: {error!r}"])
+                result = Result(entry.name, dict.fromkeys(columns), [f"not marked: {error!r}"])
             if student in repeated:
                 result.remarks.append("another submission has the same name")
             marks = [result.marks[cell.name] for cell in assignment.tests]
