@@ -26,6 +26,13 @@ notebooks: $(VENV)/course  ## run the notebooks again and save their outputs
 homework: $(VENV)/course  ## copies without solutions, in build/homework
 	$(BIN)/python -m tools.homework $(ARGS)
 
+.PHONY: assignments marks
+assignments: $(VENV)/instructor  ## the students' copies of the assignments, in build/assignments
+	$(BIN)/python -m tools.assignments $(ARGS)
+
+marks: $(VENV)/course  ## ARGS="planning submissions/" marks that folder, into build/marks
+	$(BIN)/python -m tools.mark $(ARGS)
+
 slides: $(VENV)/tools  ## a PDF of each deck, in build/slides
 	$(BIN)/python -m tools.slides $(ARGS)
 
@@ -57,6 +64,10 @@ $(VENV)/course: requirements.txt pyproject.toml $(wildcard jupyterlab/*.json jup
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	$(PIP) -r requirements.txt -e .
 	$(BIN)/python tools/notebook_text.py --install
+	touch $@
+
+$(VENV)/instructor: $(VENV)/course requirements-instructor.txt
+	$(PIP) -r requirements-instructor.txt
 	touch $@
 
 $(VENV)/peers: $(VENV)/tools benchmarks/requirements.txt
