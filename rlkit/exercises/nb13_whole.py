@@ -7,8 +7,8 @@ import numpy as np
 from rlkit.exercises import samples
 from rlkit.exercises.diagnoses import REWARD_DISCOUNTED, WRONG_END
 from rlkit.exercises.judging import Answer
-from rlkit.exercises.nb12_whole import FIRST, LATER, Choice, Outcome, Trial, follows
 from rlkit.exercises.scripted import ENDINGS, Corridor, random_corridor
+from rlkit.exercises.whole_episodes import FIRST, LATER, Choice, Outcome, Trial, follows
 
 UNTAKEN = "The action whose value ends a truncated episode"
 

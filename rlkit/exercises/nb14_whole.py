@@ -6,8 +6,8 @@ import numpy as np
 
 from rlkit.exercises import samples
 from rlkit.exercises.judging import Answer
-from rlkit.exercises.nb12_whole import FIRST, LATER, Choice, Outcome, Trial, follows
 from rlkit.exercises.scripted import ENDINGS, TABLE, Corridor, random_corridor
+from rlkit.exercises.whole_episodes import FIRST, LATER, Choice, Outcome, Trial, follows
 
 NEVER_CUT = "The traces are never cut. After an action that is not greedy, they all become 0."
 NO_TRACES = "Only the latest step learns, as in Q-learning. Every entry moves by its trace."

@@ -8,7 +8,8 @@ from numpy.random import Generator
 
 from rlkit.exercises import samples
 from rlkit.exercises.judging import Answer, Wrong
-from rlkit.exercises.nb12_whole import (
+from rlkit.exercises.scripted import ENDINGS, Corridor, random_corridor
+from rlkit.exercises.whole_episodes import (
     FIRST,
     LATER,
     Choice,
@@ -19,7 +20,6 @@ from rlkit.exercises.nb12_whole import (
     follows,
     is_unlikely,
 )
-from rlkit.exercises.scripted import ENDINGS, Corridor, random_corridor
 from rlkit.exercises.wording import short
 
 NO_BONUS = "Planning adds no bonus, so this is plain Dyna-Q."
