@@ -22,7 +22,8 @@ FUNCTIONS = [name for name, (_, _, code) in solutions().items() if code.startswi
 
 
 def with_body(exercise, body):
-    header = solutions()[exercise][2].splitlines()[0]
+    _, name, solution = solutions()[exercise]
+    (header,) = (line for line in solution.splitlines() if line.startswith(f"def {name}("))
     return answer_to(exercise, f"{header}\n    {body}")
 
 

@@ -42,8 +42,10 @@ def _play(
 ) -> np.ndarray:
     """The visits after one episode."""
     visits = before.copy()
-    with trying(lambda: f"{given({'visits': before, 'patience': wait})}, on {env.story()}"):
-        Episode(env).play(lambda *first: answer(*first, visits, 0.1, wait, 0.9), Q, rng)
+    settings = {"alpha": 0.1, "patience": wait, "gamma": 0.9}
+    case = {"Q": Q.copy(), "visits": before} | settings
+    with trying(lambda: f"{given(case)}, on {env.story()}"):
+        Episode(env).play(lambda *first: answer(*first, visits, *settings.values()), Q, rng)
         if len(env.actions) < env.length:
             raise Wrong("It returns before the episode is terminated or truncated.")
     return visits

@@ -17,6 +17,7 @@ from rlkit.exercises.update_rules import follows_rule
 from rlkit.exercises.wording import contrast, given, short
 
 MANY = 1e12  # updates, beside which those of one episode change nothing
+EPSILON = 0.5
 MISTAKES = {
     "uncounted": "counts is never changed. Count in place, so that the next episode knows.",
     "late": "The count comes too late. Add 1 first, so that an entry's first step size is 1.",
@@ -39,13 +40,14 @@ class Trial:
     gamma: float
 
     def story(self) -> str:
-        start = {"Q": self.Q, "counts": self.counts, "power": self.power, "gamma": self.gamma}
+        settings = {"power": self.power, "epsilon": EPSILON, "gamma": self.gamma}
+        start = {"Q": self.Q, "counts": self.counts} | settings
         return f"{given(start)}, on {self.env.story()}"
 
     def play(self, answer: Answer, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
         Q = self.Q.copy()
         counts = self.counts.copy()
-        settings = counts, self.power, 0.5, self.gamma
+        settings = counts, self.power, EPSILON, self.gamma
         with trying(self.story):
             Episode(self.env).play(lambda *first: answer(*first, *settings), Q, rng)
             if len(self.env.actions) < self.env.length:

@@ -10,6 +10,7 @@ from rlkit.exercises.checking import Formula, function, left_alone, returned
 from rlkit.exercises.judging import Answer, Wrong, trying
 from rlkit.exercises.wording import given, short
 
+MADE_UP = "score = a stand-in that makes up its scores"
 MISTAKES = {
     "worst": "It keeps the worse half. Sorting puts the lowest mean first.",
     "best run": "It ranks the settings by their best run. Rank them by their mean.",
@@ -73,9 +74,9 @@ def check_successive_halving(answer: Answer) -> None:
 
 
 def _hold(answer: Answer, settings: list[float], runs: int, luck: int) -> None:
-    case = {"settings": settings, "runs": runs}
+    inputs = f"{MADE_UP}, {given({'settings': settings, 'runs': runs})}"
     theirs = Scorer(luck)
-    with trying(lambda: given(case)):
+    with trying(lambda: inputs):
         lent = list(settings)
         winner = returned(answer(theirs, lent, runs))
         left_alone({"settings": lent}, {"settings": settings})
@@ -95,6 +96,6 @@ def _hold(answer: Answer, settings: list[float], runs: int, luck: int) -> None:
     if ours.asked == theirs.asked:
         why = "The runs are right. The winner is the setting with the last round's best mean."
     raise Wrong(
-        f"{next(fits, why)}\nWith {given(case)} and made-up scores, it ran {theirs.story()}, and "
+        f"{next(fits, why)}\nWith {inputs}, it ran {theirs.story()}, and "
         f"chose {winner}.\nIt should run {ours.story()}, and choose {right}."
     )

@@ -9,7 +9,7 @@ from rlkit.exercises import samples
 from rlkit.exercises.checking import function, returned, same
 from rlkit.exercises.diagnoses import DDOF_MISSING
 from rlkit.exercises.judging import Answer, Wrong, trying
-from rlkit.exercises.nb08_whole import Scorer
+from rlkit.exercises.nb08_whole import MADE_UP, Scorer
 from rlkit.exercises.wording import given, short
 
 MISTAKES = {
@@ -36,7 +36,8 @@ class Contest:
     luck: int
 
     def story(self) -> str:
-        return given({name: value for name, value in vars(self).items() if name != "luck"})
+        arguments = {name: value for name, value in vars(self).items() if name != "luck"}
+        return f"{MADE_UP}, {given(arguments)}"
 
     def interval(self, score: Scorer, mistake: str = "") -> tuple[float, float]:
         winners = []
@@ -92,6 +93,6 @@ def _hold(answer: Answer, contest: Contest) -> None:
     if ours.asked == theirs.asked:
         why = "The runs are right. Return the interval of the two tests' comparison."
     raise Wrong(
-        f"{next(fits, why)}\nWith {contest.story()} and made-up scores, it ran {theirs.story()}, "
+        f"{next(fits, why)}\nWith {contest.story()}, it ran {theirs.story()}, "
         f"and gave {short(got)}.\nIt should run {ours.story()}, and give {short(right)}."
     )
