@@ -84,7 +84,9 @@ def in_a_thread(x):
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path_factory.mktemp("cache"))}
+    # Numba keeps a cell's functions in IPython's cache, which either of the last two may place.
+    places = "NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "IPYTHONDIR"
+    environment = os.environ | dict.fromkeys(places, str(tmp_path_factory.mktemp("cache")))
     manager, client = start_new_kernel(env=environment, cwd=TOOLS.parent)
     client.execute_interactive(SET_UP)
     yield client
