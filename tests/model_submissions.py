@@ -42,6 +42,7 @@ def study(score):
     verdict = "undecided" if low <= 0 <= high else ["SARSA", "Q-learning"][int(low > 0)]
     return dict(winners=winners, interval=[low, high], verdict=verdict)
 """
+SEEDED = "env, rng = rlkit.seeded(env, seed)"
 BOUND = "gamma * change / (1 - gamma)"
 END = "0.0 if terminated else"
 CUT = "0.0 if terminated or truncated else"
@@ -83,7 +84,8 @@ EDITS = {
         ("halving", "(first - floor)", "first", "schedule-floor"),
         ("halving", "/ half_life", "// half_life", "schedule-smooth"),
         ("halving", "max(episode - hold, 0)", "episode * (episode > hold)", "schedule-holds"),
-        ("run", "env.reset(seed=seed)", "pass", "run-seeds"),
+        ("run", SEEDED, "rng = np.random.default_rng(seed)", "run-seeds"),
+        ("run", SEEDED, "rng = np.random.default_rng(seed); env.reset(seed=seed)", "run-seeds"),
         ("settings", "return 0.02 +", "return 0.6 +", "settings-learn"),
         ("repaired-agent", "action_space.n))", "action_space.n), int)", "repair-1"),
         ("repaired-agent", " * (not terminated)", "", "repair-2"),
