@@ -57,7 +57,8 @@ def test_in_jupyterlab_untrusted_then_trusted_then_run(open_notebook, path):
 @each_notebook
 def test_under_nbconverts_sanitiser(path):
     notebook = nbformat.read(path, as_version=4)
-    page, _ = HTMLExporter(sanitize_html=True).from_notebook_node(notebook)
+    # The sanitiser escapes every image in Markdown, however it is written. This is about outputs.
+    page, _ = HTMLExporter(sanitize_html=True, exclude_markdown=True).from_notebook_node(notebook)
     pictures = saved_pictures(path)
     assert "&lt;img" not in page
     assert page.count('src="data:image/png;base64,') == len(pictures)
