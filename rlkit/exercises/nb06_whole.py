@@ -4,11 +4,10 @@ import gymnasium as gym
 import numpy as np
 from numpy.random import Generator
 
-from rlkit._engine.episode import Episode
 from rlkit.exercises import samples
 from rlkit.exercises.checking import function, same
 from rlkit.exercises.judging import Answer, Wrong, trying
-from rlkit.exercises.scripted import ENDINGS, Corridor, random_corridor
+from rlkit.exercises.scripted import ENDINGS, Corridor, play_to_the_end, random_corridor
 from rlkit.exercises.update_rules import Estimate, follows_rule
 from rlkit.exercises.wording import given, short
 
@@ -45,9 +44,7 @@ def _play(
     settings = {"alpha": 0.1, "patience": wait, "gamma": 0.9}
     case = {"Q": Q.copy(), "visits": before} | settings
     with trying(lambda: f"{given(case)}, on {env.story()}"):
-        Episode(env).play(lambda *first: answer(*first, visits, *settings.values()), Q, rng)
-        if len(env.actions) < env.length:
-            raise Wrong("It returns before the episode is terminated or truncated.")
+        play_to_the_end(env, lambda *first: answer(*first, visits, *settings.values()), Q, rng)
     return visits
 
 

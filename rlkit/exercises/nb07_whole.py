@@ -7,12 +7,11 @@ import gymnasium as gym
 import numpy as np
 from numpy.random import Generator
 
-from rlkit._engine.episode import Episode
 from rlkit.exercises import samples
 from rlkit.exercises.checking import function, same
 from rlkit.exercises.diagnoses import AT_TRUNCATION, GAMMA_MISSING, PAST_TERMINATION
 from rlkit.exercises.judging import Answer, Wrong, trying
-from rlkit.exercises.scripted import ENDINGS, TABLE, Corridor, random_corridor
+from rlkit.exercises.scripted import ENDINGS, TABLE, Corridor, play_to_the_end, random_corridor
 from rlkit.exercises.update_rules import follows_rule
 from rlkit.exercises.wording import contrast, given, short
 
@@ -49,9 +48,7 @@ class Trial:
         counts = self.counts.copy()
         settings = counts, self.power, EPSILON, self.gamma
         with trying(self.story):
-            Episode(self.env).play(lambda *first: answer(*first, *settings), Q, rng)
-            if len(self.env.actions) < self.env.length:
-                raise Wrong("It returns before the episode is terminated or truncated.")
+            play_to_the_end(self.env, lambda *first: answer(*first, *settings), Q, rng)
         return Q, counts
 
     def replay(self, mistake: str = "") -> tuple[np.ndarray, np.ndarray]:

@@ -1,12 +1,14 @@
 """An environment that follows a script, for checking functions that play an episode."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import gymnasium as gym
 import numpy as np
 from numpy.random import Generator
 
+from rlkit._engine.episode import Episode
 from rlkit.exercises import samples
+from rlkit.exercises.judging import Wrong
 from rlkit.exercises.wording import short
 
 TABLE = np.array([[1.0, 4.0, 2.0], [7.0, -2.0, 3.0], [-5.0, 6.0, 10.0], [8.0, 12.0, -3.0]])
@@ -68,3 +70,12 @@ def random_corridor(rng: Generator, length: int, shape: tuple[int, int] | None =
     rewards = [samples.number(rng) for _ in range(length)]
     terminated, truncated = samples.one_of(rng, *ENDINGS, (False, True))
     return Corridor(length, terminated, truncated, states, rewards, shape)
+
+
+def play_to_the_end(
+    env: Corridor, learner: Callable[..., object], Q: np.ndarray, rng: Generator
+) -> None:
+    """Have a learner play one episode, and object if it stops early."""
+    Episode(env).play(learner, Q, rng)
+    if len(env.actions) < env.length:
+        raise Wrong("It returns before the episode is terminated or truncated.")

@@ -11,11 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from rlkit._engine.episode import Episode
 from rlkit.exercises.checking import function
 from rlkit.exercises.diagnoses import AT_TRUNCATION, FIXED_TIES, GAMMA_MISSING, PAST_TERMINATION
 from rlkit.exercises.judging import Answer, Endless, Wrong, trying
-from rlkit.exercises.scripted import Corridor
+from rlkit.exercises.scripted import Corridor, play_to_the_end
 from rlkit.exercises.wording import given, short
 
 Tables = dict[str, np.ndarray]
@@ -71,9 +70,9 @@ class Trial:
         self.after = self.fresh_tables()
         Q, *memory = self.after.values()
         with trying(self.story):
-            Episode(self.env).play(lambda *a: answer(*a, *memory, *self.settings.values()), Q, rng)
-            if len(self.env.actions) < self.env.length:
-                raise Wrong("It returns before the episode is terminated or truncated.")
+            play_to_the_end(
+                self.env, lambda *a: answer(*a, *memory, *self.settings.values()), Q, rng
+            )
 
     def steps(self, mistake: str | None) -> list[Step]:
         """The steps that were played, as a learner that makes this mistake sees them."""
