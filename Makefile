@@ -4,13 +4,19 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: lab test test-browser test-latest test-oldest lint notebooks homework slides site bench
+THE_REST := rlengine tests/engine tests/thorough tests/tools
+EVERYTHING := -o "testpaths=notebooks rlkit rlengine tests"
+
+.PHONY: lab test test-engine test-browser test-latest test-oldest lint notebooks homework slides site bench
 
 lab: $(VENV)/course  ## open the course in JupyterLab
 	$(BIN)/python tools/start.py $(ARGS)
 
-test: $(VENV)/course  ## the package's tests, and every notebook against its saved outputs
+test: $(VENV)/course  ## rlkit, the checks, and every notebook against its saved outputs
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+test-engine: $(VENV)/course  ## the engine, the tools, and the slow tests of checks and claims
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile -o "testpaths=$(THE_REST)" $(ARGS)
 
 test-browser: $(VENV)/tools  ## the widgets, in JupyterLab and headless Chromium
 	$(BIN)/python -m pytest -o addopts= tests/browser $(ARGS)
@@ -44,7 +50,7 @@ test-latest:  ## the tests on the newest releases, whatever the pins and ranges 
 	sed '/^#/d; s/==[^;]*//' requirements.txt > .venv-latest/requirements.txt
 	.venv-latest/bin/python -m pip install --quiet -r .venv-latest/requirements.txt
 	.venv-latest/bin/python -m pip install --quiet --no-deps -e .
-	.venv-latest/bin/python -m pytest -n auto --dist loadfile --ignore tests/browser \
+	.venv-latest/bin/python -m pytest -n auto --dist loadfile $(EVERYTHING) --ignore tests/browser \
 		-o "addopts=--doctest-modules --nbval-lax --nbval-current-env" $(ARGS)
 
 test-oldest:  ## the tests on the lower bounds in pyproject.toml. Needs Python 3.11 or 3.12
@@ -52,7 +58,7 @@ test-oldest:  ## the tests on the lower bounds in pyproject.toml. Needs Python 3
 	sed -n '/^dependencies/,/^]/s/.*"\(.*\)>=\([^,"]*\).*/\1==\2/p' pyproject.toml > .venv-oldest/requirements.txt
 	.venv-oldest/bin/python -m pip install --quiet -r .venv-oldest/requirements.txt -e ".[test]"
 	@# Old libraries use what their own dependencies have since deprecated.
-	.venv-oldest/bin/python -m pytest -n auto --dist loadfile --ignore tests/browser -W ignore::DeprecationWarning \
+	.venv-oldest/bin/python -m pytest -n auto --dist loadfile $(EVERYTHING) --ignore tests/browser -W ignore::DeprecationWarning \
 		-o "addopts=--doctest-modules --nbval-lax --nbval-current-env" $(ARGS)
 
 bench: $(VENV)/peers  ## ARGS="training solving" runs only those

@@ -8,6 +8,7 @@ import sys
 NAMES = [
     "training",
     "beyond_tables",
+    "waits",
     "own_problems",
     "solving",
     "bootstrap",

@@ -23,22 +23,9 @@ def jobs():
     return {
         "binned Q-learning": (rlkit.q_learning, car, SETTINGS, 5_000, "binned"),
         "tile-coded SARSA": (cells["tile_sarsa"], "MountainCar-v0", tiles, 5_000, "tiles"),
-        "the same, after other tilings": (*after_other_tilings(cells, tiles), 5_000, "tiles"),
         "REINFORCE": (cells["reinforce"], "CartPole-v1", pole, 5_000, "reinforce"),
         "Monte Carlo, Blackjack": (monte_carlo, "Blackjack-v1", hands, 500_000, None),
     }
-
-
-def after_other_tilings(cells, tiles):
-    """A function's first whole settings are constants in its code. These are not its first."""
-    learner = cells["tile_sarsa"]
-
-    @rlkit.scored_by(cells["greedy_policy"])
-    def again(env, w, rng, low, high, tilings, across, alpha, epsilon, gamma):
-        learner(env, w, rng, low, high, tilings, across, alpha, epsilon, gamma)
-
-    rlkit.train(again, "MountainCar-v0", episodes=1, **tiles | {"tilings": 4})
-    return again, "MountainCar-v0", tiles
 
 
 def main():

@@ -15,7 +15,13 @@ from tools import published
 project = html_title = "Tabular reinforcement learning"
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 root_doc = "README"
-include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "notebooks/*.ipynb"]
+include_patterns = [
+    "README.md",
+    "CHANGELOG.md",
+    "rlengine/README.md",
+    "docs/*.md",
+    "notebooks/*.ipynb",
+]
 html_theme = "furo"
 html_static_path = ["site.css"]
 html_css_files = ["site.css"]
@@ -42,6 +48,7 @@ notebooks/*
 :glob:
 :caption: Guides
 docs/*
+rlengine/README
 CHANGELOG
 ```
 """

@@ -7,14 +7,13 @@ Six modules are meant to be read, in this order: `algorithms`, `schedules`, `env
 import importlib
 from typing import Any
 
+from rlengine import MDP
 from rlkit import envs, stats
-from rlkit._model.mdp import MDP
-from rlkit._model.seeding import seeded
 from rlkit.algorithms import epsilon_greedy, q_learning, sarsa
 from rlkit.exact import Solution, best_return, expected_return, greedy, solve
 from rlkit.results import Runs, Sweep, load
 from rlkit.schedules import linear_decay
-from rlkit.training import memory, scored_by, sweep, train
+from rlkit.training import memory, scored_by, seeded, sweep, train
 
 __all__ = [
     "MDP",

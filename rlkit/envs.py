@@ -11,17 +11,11 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rlengine import policies, seeding, spaces
 from rlkit._support.arguments import fraction, number, whole
 
 MOVES = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
 MOST_BINS = 100_000_000
-CARTPOLE_HINT = "For CartPole, low=[-2.4, -3, -0.21, -3], high=[2.4, 3, 0.21, 3] will do"
-
-
-def draw(probabilities: ArrayLike, rng: np.random.Generator) -> int:
-    """An index, drawn from one uniform number as Gymnasium's toy-text environments draw it."""
-    cumulative = np.add.accumulate(probabilities, dtype=float)
-    return int((cumulative > rng.random()).argmax())
 
 
 class TableEnv(gym.Env):
@@ -34,6 +28,8 @@ class TableEnv(gym.Env):
     >>> coin.observation_space, coin.action_space
     (Discrete(2), Discrete(2))
     """
+
+    simulated_as = "table"  # tells the engine that `P` is the whole truth
 
     def __init__(self, P: Any, start: int | ArrayLike, n_actions: int | None = None) -> None:
         self.P = P
@@ -55,14 +51,15 @@ class TableEnv(gym.Env):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[int, dict[str, Any]]:
         super().reset(seed=seed)
-        self.state = draw(self.initial_state_distrib, self.np_random)
+        self.state = policies.draw(self.initial_state_distrib, self.np_random)
         return self.state, {}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
         outcomes = self.actions(self.state).get(action)
         if outcomes is None:
             raise ValueError(f"State {self.state} does not allow action {action}.")
-        _, after, reward, terminated = outcomes[draw([x[0] for x in outcomes], self.np_random)]
+        chances = [outcome[0] for outcome in outcomes]
+        _, after, reward, terminated = outcomes[policies.draw(chances, self.np_random)]
         if 0 <= after < len(self.initial_state_distrib):  # some tables end in a state such as −1
             self.state = int(after)
         return self.state, reward, bool(terminated) or not self.actions(self.state), False, {}
@@ -95,6 +92,7 @@ class Testbed(gym.Env):
     """
 
     __test__ = False  # whatever pytest makes of the name
+    simulated_as = "arms"  # tells the engine which of its laws these are
 
     def __init__(self, arms: int = 10, noise: float = 1.0) -> None:
         self.arms = whole("arms", arms)
@@ -121,8 +119,8 @@ class Testbed(gym.Env):
 
 @lru_cache(maxsize=10_000)
 def bandit_means(seed: int, arms: int) -> np.ndarray:
-    """A `Testbed`'s means. The key sets them apart from noise that has the very same seed."""
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(0, 3))).normal(size=arms)
+    """A `Testbed`'s means, which are independent of the noise that has the very same seed."""
+    return np.random.default_rng(seeding.sequence(seed, seeding.Purpose.TESTBED)).normal(size=arms)
 
 
 class GridWorld(TableEnv):
@@ -225,47 +223,45 @@ def blackjack() -> TableEnv:
 
 
 class Binned(gym.ObservationWrapper, gym.utils.RecordConstructorArgs):
-    """Cuts each entry of a continuous observation into equal bins, and gives the cell's number.
+    """Cuts each entry of a continuous observation into bins, and gives the cell's number.
 
-    `bins`, `low` and `high` are one number, or one for each entry. The bounds are the space's own
-    unless given, and a value beyond them counts in the outermost bin. `Q.reshape(*env.shape, -1)`
-    has an axis for each entry.
+    For equal bins, `bins`, `low` and `high` are one number, or one for each entry. The bounds are
+    the space's own unless given, and a value beyond them counts in the outermost bin. For any
+    others, `edges` has a rising list for each entry, as `np.digitize` takes it.
+    `Q.reshape(*env.shape, -1)` has an axis for each entry.
 
     >>> env = Binned("CartPole-v1", 6, low=[-2.4, -3, -0.21, -3], high=[2.4, 3, 0.21, 3])
     >>> env.observation_space
     Discrete(1296)
+    >>> Binned("MountainCar-v0", edges=[[-0.9, -0.5, 0], [0]]).shape
+    (4, 2)
     """
+
+    simulated_as = "bins"  # tells the engine that `edges` is the whole truth
 
     def __init__(
         self,
         env: gym.Env | str,
-        bins: int | Sequence[int],
+        bins: int | Sequence[int] | None = None,
         low: ArrayLike | None = None,
         high: ArrayLike | None = None,
+        *,
+        edges: Sequence[ArrayLike] | None = None,
     ) -> None:
-        gym.utils.RecordConstructorArgs.__init__(self, bins=bins, low=low, high=high)
+        given = {"bins": bins, "low": low, "high": high} if edges is None else {"edges": edges}
+        gym.utils.RecordConstructorArgs.__init__(self, **given)
         super().__init__(gym.make(env.strip()) if isinstance(env, str) else env)
         space = self.env.observation_space
         if not isinstance(space, gym.spaces.Box):
             raise TypeError(f"Binned needs observations in a Box, got {space}.")
-
-        def for_each_entry(name: str, values: ArrayLike) -> np.ndarray:
-            if np.size(values) not in (1, space.low.size):
-                raise ValueError(f"{name} must be 1 or {space.low.size} numbers, got {values!r}.")
-            return np.broadcast_to(np.ravel(values), space.low.size)
-
-        self.shape = tuple(whole("bins", n) for n in for_each_entry("bins", bins).tolist())
-        lows = for_each_entry("low", space.low if low is None else low).astype(float)
-        highs = for_each_entry("high", space.high if high is None else high).astype(float)
-        if not (np.isfinite([lows, highs]).all() and (lows < highs).all()):
-            raise ValueError(
-                f"Bins need a finite low below a finite high, got {lows} and {highs}. Pass low "
-                f"and high that cover what the agent will see. {CARTPOLE_HINT}."
-            )
-        if math.prod(self.shape) > MOST_BINS:
-            raise ValueError(f"{self.shape} bins make over {MOST_BINS:,} states. Use fewer.")
-        ranges = zip(lows, highs, self.shape, strict=True)
-        self.edges = [np.linspace(a, b, n + 1)[1:-1].tolist() for a, b, n in ranges]
+        if edges is None and bins is not None:
+            self.edges = _equal_edges(space, bins, low, high)
+        elif edges is not None and bins is None and low is None and high is None:
+            self.edges = _own_edges(space, edges)
+        else:
+            raise TypeError("Binned needs either bins=10, with low and high if you like, or edges.")
+        self.shape = tuple(len(row) + 1 for row in self.edges)
+        _refuse_too_many(self.shape)
         self.observation_space = gym.spaces.Discrete(math.prod(self.shape))
 
     def observation(self, observation: np.ndarray) -> int:
@@ -273,3 +269,40 @@ class Binned(gym.ObservationWrapper, gym.utils.RecordConstructorArgs):
         for value, edges in zip(np.ravel(observation).tolist(), self.edges, strict=True):
             state = state * (len(edges) + 1) + bisect_right(edges, value)
         return state
+
+
+def _equal_edges(
+    space: gym.spaces.Box, bins: ArrayLike, low: ArrayLike | None, high: ArrayLike | None
+) -> list[list[float]]:
+    def for_each_entry(name: str, values: ArrayLike) -> np.ndarray:
+        if np.size(values) not in (1, space.low.size):
+            raise ValueError(f"{name} must be 1 or {space.low.size} numbers, got {values!r}.")
+        return np.broadcast_to(np.ravel(values), space.low.size)
+
+    shape = tuple(whole("bins", n) for n in for_each_entry("bins", bins).tolist())
+    lows = for_each_entry("low", space.low if low is None else low).astype(float)
+    highs = for_each_entry("high", space.high if high is None else high).astype(float)
+    if not (np.isfinite([lows, highs]).all() and (lows < highs).all()):
+        raise ValueError(
+            f"Bins need a finite low below a finite high, got {lows} and {highs}. Pass low "
+            f"and high that cover what the agent will see. {spaces.CARTPOLE_HINT}."
+        )
+    _refuse_too_many(shape)
+    ranges = zip(lows, highs, shape, strict=True)
+    return [np.linspace(a, b, n + 1)[1:-1].tolist() for a, b, n in ranges]
+
+
+def _own_edges(space: gym.spaces.Box, edges: Sequence[ArrayLike]) -> list[list[float]]:
+    rows = [np.asarray(row, float) for row in edges]
+    rising = all(row.ndim == 1 and (np.diff(row) > 0).all() for row in rows)
+    if len(rows) != space.low.size or not rising or np.isnan(np.concatenate(rows)).any():
+        raise ValueError(
+            f"edges must be {space.low.size} lists of rising numbers, one for each entry of the "
+            f"observation, got {edges!r}. An empty list leaves an entry out."
+        )
+    return [row.tolist() for row in rows]
+
+
+def _refuse_too_many(shape: tuple[int, ...]) -> None:
+    if math.prod(shape) > MOST_BINS:
+        raise ValueError(f"{shape} bins make over {MOST_BINS:,} states. Use fewer.")

@@ -8,12 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlkit._model import policies, solving
-from rlkit._model.environments import Env
-from rlkit._model.mdp import MDP, Source, as_mdp
+from rlengine import MDP, Env, Source, as_mdp, policies, solving
 from rlkit._support.arguments import fraction
-
-HOLDS_NAN = "Q holds NaN, so no action is best. Check the update that wrote it."
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +64,7 @@ def greedy(Q: ArrayLike | Mapping[Any, Any], allowed: ArrayLike | None = None) -
     if table.ndim != 2:
         raise ValueError(f"Q must have shape (states, actions), got {table.shape}. Try runs.Q[0].")
     if np.isnan(table).any():
-        raise ValueError(HOLDS_NAN)
+        raise ValueError(policies.HOLDS_NAN)
     if allowed is not None:
         table = np.where(allowed, table, -np.inf)
     return solving.shared_ties(table)

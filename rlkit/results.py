@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rlengine import MDP
 from rlkit import stats
-from rlkit._model.mdp import MDP
 from rlkit._support import archives
 from rlkit.schedules import LinearDecay, Tabulated
 
@@ -39,9 +39,9 @@ class Runs:
         versions: of Python and the libraries.
         test_episodes: how many episodes made each of `greedy_returns`; None if they are exact.
         allowed: (S, A), the actions that the exact scores choose among; None if they all count.
-            `greedy(runs.Q[0], runs.allowed)` is the policy that was scored.
         unscored: why `greedy_returns` is NaN, where it would not be the agent's own score.
-        policy: the name of the function that `scored_by` declared, or "" for the greedy policy.
+        policy: the name of the function that `scored_by` declared. Otherwise it is "" for the
+            greedy policy with ties shared, or "argmax" if ties go to the first action.
     """
 
     algorithm: str

@@ -5,13 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from rlengine import settings
 from rlkit._support.arguments import number, whole
-
-
-def ramp(start: float, end: float, length: float, now: Any) -> Any:
-    """The line from `start` to `end`, which it meets exactly at `length` and then keeps."""
-    done = np.minimum(now / length, 1.0)
-    return start * (1.0 - done) + end * done
 
 
 @dataclass(frozen=True)
@@ -27,7 +22,7 @@ class LinearDecay:
         now = episode if self.clock == "episode" else step
         if now is None:
             raise TypeError(f"{self} counts {self.clock}s: call it with {self.clock}=...")
-        value = ramp(self.start, self.end, self.length, np.asarray(now))
+        value = settings.ramp(self.start, self.end, self.length, np.asarray(now))
         return value if np.ndim(value) else float(value)
 
     def __repr__(self) -> str:

@@ -1,20 +1,20 @@
 """Training an algorithm from many seeds, under one set of settings or many."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from inspect import isfunction, signature
 from typing import Any, TypeVar
 
+import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlkit._engine import grids
-from rlkit._engine.execution import execute
-from rlkit._engine.job import Job, Problem, Request, plan
-from rlkit._engine.provenance import plain_data
-from rlkit._engine.scored_policy import FORM, Policy, with_policy
-from rlkit._engine.settings import OF_TRAIN, Algorithm
-from rlkit._model.environments import Env, private_copy
-from rlkit._support.arguments import must_fit
+import rlengine
+from rlengine import Algorithm, Env, Job, Problem, Results, environments, must_fit, name_of, seeding
+from rlkit._support import grids, provenance
+from rlkit._support.arguments import whole
+from rlkit._support.jobs import bytes_of, checked_job
+from rlkit._support.scored_policy import FORM, Policy, with_policy
+from rlkit._support.settings import OF_TRAIN
 from rlkit.results import Runs, Sweep
 
 Decorated = TypeVar("Decorated", bound=Algorithm)
@@ -50,7 +50,7 @@ def train(
         env: an environment with discrete actions, or a registered id. It is left as it was.
         episodes: the length of each run.
         seeds: how many, counting from 0, or which.
-        checkpoints: how many times to score the policy, or after which episodes.
+        checkpoints: how many times to score the policy, or after which episodes. 0 saves that work.
         snapshots: whether to keep Q at each checkpoint.
         initial_q: the number, or the (S, A) table, that Q starts from. −inf forbids an action.
             With `scored_by`, it may be weights of any shape.
@@ -63,7 +63,10 @@ def train(
     >>> train(sarsa, "Taxi-v4", episodes=100, seeds=3, alpha=0.1, epsilon=0.1, gamma=0.99).Q.shape
     (3, 500, 6)
     """
-    request = Request(
+    job = checked_job(
+        algorithm,
+        Problem(env),
+        settings,
         episodes=episodes,
         seeds=seeds,
         checkpoints=checkpoints,
@@ -71,9 +74,8 @@ def train(
         initial_q=initial_q,
         compiled=compiled,
         test_episodes=test_episodes,
-        settings=settings,
     )
-    (runs,) = execute([plan(algorithm, Problem(env), request)])
+    (runs,) = runs_of(rlengine.run([job]))
     return runs
 
 
@@ -104,15 +106,18 @@ def sweep(
     # Seeds given as an iterator would be used up by the first choice.
     shared = {name: tuple(x) if isinstance(x, Iterator) else x for name, x in shared.items()}
 
-    problem = Problem(private_copy(env))
+    problem = Problem(environments.private_copy(env))
     jobs = []
     for choice in choices:  # all are checked before any is run
         jobs.append(job_for(algorithm, problem, shared | choice))
-        must_fit(len(choices) * jobs[-1].n_bytes, "Ask for fewer settings, seeds or episodes.")
-    results = execute(jobs)
+        must_fit(len(choices) * bytes_of(jobs[-1]), "Ask for fewer settings, seeds or episodes.")
+    results = runs_of(rlengine.run(jobs))
 
     recorded = [
-        {name: runs.settings.get(name, plain_data(value)) for name, value in choice.items()}
+        {
+            name: runs.settings.get(name, provenance.plain_data(value))
+            for name, value in choice.items()
+        }
         for runs, choice in zip(results, choices, strict=True)
     ]
     has_functions = any(isfunction(x) for choice in choices for x in choice.values())
@@ -156,10 +161,67 @@ def scored_by(policy: Policy) -> Callable[[Decorated], Decorated]:
     return lambda algorithm: with_policy(algorithm, policy)
 
 
+def seeded(env: Env, seed: int) -> tuple[gym.Env, np.random.Generator]:
+    """A copy of the environment and an agent's generator, just as `train` starts that seed.
+
+    Discrete observations become numbers from 0, and continuous ones arrays of float64.
+
+    >>> env, rng = seeded("Taxi-v4", 0)
+    >>> env.reset()[0] == seeded("Taxi-v4", 0)[0].reset()[0]
+    True
+    """
+    seed = whole("seed", seed, least=0)
+    env = environments.make(env)
+    render_mode = "rgb_array" if env.render_mode == "human" else env.render_mode
+    return seeding.start(environments.private_copy(env, render_mode), seed)
+
+
 def job_for(algorithm: Algorithm, problem: Problem, arguments: dict[str, Any]) -> Job:
     """The job that `train` would make of these keyword arguments."""
     if "episodes" not in arguments:
         raise TypeError("Say how long each run is: add episodes=...")
     arguments = (train.__kwdefaults__ or {}) | arguments
     own = {name: arguments.pop(name) for name in OF_TRAIN}
-    return plan(algorithm, problem, Request(**own, settings=arguments))
+    return checked_job(algorithm, problem, arguments, **own)
+
+
+def runs_of(everything: Sequence[Results], say: Callable[[str], None] = print) -> list[Runs]:
+    """The engine's arrays as `Runs`, with a note if any scores are withheld."""
+    built = list(map(_runs, everything))
+    withheld = [
+        x.unscored for x, results in zip(built, everything, strict=True) if results.unscored
+    ]
+    if withheld:
+        say(f"There are no greedy_returns: {withheld[0]}")
+    return built
+
+
+def _runs(results: Results) -> Runs:
+    job, scoring = results.job, results.scoring
+    name = name_of(job.algorithm)
+    unscored = results.unscored if job.scored else "checkpoints=0 asks for no scores."
+    policy = "argmax" if scoring.greedy and scoring.greedy.takes_first else ""
+    declared = [job.policy.function] if job.policy else []
+    start = job.Q.item(0) if job.has_table and job.Q.min() == job.Q.max() else job.Q
+    starts_at_zero = job.has_table and not job.Q.any()
+    return Runs(
+        algorithm=name,
+        settings=job.settings.record | ({} if starts_at_zero else {"initial_q": start}),
+        seeds=job.seeds,
+        Q=results.Q,
+        returns=results.returns,
+        lengths=results.lengths,
+        checkpoints=job.checkpoints,
+        greedy_returns=np.full_like(results.scores, np.nan) if unscored else results.scores,
+        snapshots=results.snapshots,
+        memory=results.arrays,
+        mdp=job.problem.mdp,
+        compiled=results.compiled,
+        environment=provenance.environment_of(job.problem.env),
+        source=provenance.source_of(job.algorithm, *declared),
+        versions=provenance.versions(),
+        test_episodes=None if job.problem.mdp else job.test_episodes,
+        allowed=scoring.allowed,
+        unscored=unscored and f"{name} cannot be scored, since {unscored}",
+        policy=name_of(*declared) if declared else policy,
+    )

@@ -31,7 +31,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: "python -m pip install --only-binary=:all: -r requirements.txt -e ."
-      - run: python -m pytest -n auto --dist loadfile
+      - run: python -m pytest -n auto --dist loadfile notebooks rlkit rlengine tests
 
   everything:
     if: github.event_name != 'schedule'

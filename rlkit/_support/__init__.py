@@ -1,1 +1,1 @@
-"""Small things that every layer uses. Nothing here knows about reinforcement learning."""
+"""What the readable modules leave out of sight: checking arguments, and recording results."""

@@ -2,11 +2,8 @@
 
 import difflib
 import math
-import os
 from collections.abc import Iterable
 from numbers import Integral, Real
-
-import psutil
 
 
 def number(name: str, value: object) -> float:
@@ -40,13 +37,3 @@ def suggest(name: str, known: Iterable[str]) -> str:
     known = list(known)
     close = difflib.get_close_matches(str(name).lower(), known, n=1)
     return f"Did you mean {close[0]!r}?" if close else f"Choose from: {', '.join(known)}."
-
-
-def must_fit(n_bytes: float, cure: str) -> None:
-    """Refuse a result larger than half of the memory (on Binder and JupyterHub, of the quota)."""
-    limit = int(os.environ.get("MEM_LIMIT") or psutil.virtual_memory().total) / 2
-    if n_bytes > limit:
-        raise ValueError(
-            f"The result would need {n_bytes / 1e9:,.1f} GB of memory, and the limit is "
-            f"{limit / 1e9:.1f} GB, half of what there is. {cure}"
-        )

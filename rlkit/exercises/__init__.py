@@ -1,8 +1,6 @@
-"""Checks for the exercises: one file for each notebook, on the mechanism in `checking`.
+"""The mechanism behind `check`. The course's own checks are in the package `rlchecks`.
 
-Every function named `check_<exercise>` in a file named `nb<number>` is an exercise, and the
-decorator `exercise` adds one from outside the package. A mistake that several checks can find is
-worded once, in `diagnoses`.
+The decorator `exercise` adds one from anywhere else.
 """
 
 import importlib
@@ -21,12 +19,13 @@ _added: dict[str, Checker] = {}
 
 @cache
 def _of_the_course() -> dict[str, Checker]:
-    files = [file.name for file in pkgutil.iter_modules(__path__) if file.name.startswith("nb")]
+    package = importlib.import_module("rlchecks")  # by name, since it is built on rlkit
+    files = [file.name for file in pkgutil.iter_modules(package.__path__, "rlchecks.")]
     return {
         name.removeprefix("check_"): checker
         for file in files
-        for name, checker in vars(importlib.import_module(f"{__name__}.{file}")).items()
-        if name.startswith("check_") and checker.__module__.endswith(file)
+        for name, checker in vars(importlib.import_module(file)).items()
+        if name.startswith("check_") and checker.__module__ == file
     }
 
 

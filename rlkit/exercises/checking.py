@@ -11,10 +11,17 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.random import Generator
 
-from rlkit._engine.dependencies import outside_generator
-from rlkit.exercises.diagnoses import PERCENTAGE, changes_input
+from rlengine import dependencies
 from rlkit.exercises.judging import LINES_FOR_A_CASE, Answer, Endless, Wrong, trying
-from rlkit.exercises.wording import Case, as_numbers, contrast, given, short
+from rlkit.exercises.wording import (
+    PERCENTAGE,
+    Case,
+    as_numbers,
+    changes_input,
+    contrast,
+    given,
+    short,
+)
 
 # A right or a mistaken version of an exercise's function, or of a part of one.
 Formula: TypeAlias = Callable[..., Any]
@@ -48,7 +55,7 @@ def function(answer: Answer, *names: str) -> Formula:
         raise Wrong(f"Pass check the function itself, which takes ({', '.join(names)}).") from None
     except ValueError:  # a built-in function, whose arguments only a call can try
         pass
-    if "rng" in names and (source := outside_generator(answer)):
+    if "rng" in names and (source := dependencies.outside_generator(answer)):
         raise Wrong(
             f"It draws random numbers from {source}, which the check's seed does not control. "
             "Draw from the argument rng: rng.random(), rng.integers(n), ..."

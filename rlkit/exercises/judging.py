@@ -10,8 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from rlkit._support.line_limit import TooManyLines, line_limit
-from rlkit._support.own_code import describe, last_own_line
+from rlengine import TooManyLines, line_limit, own_code
 from rlkit.exercises.blanks import is_blank, met_a_blank
 
 # What a student hands in, or what their function returns. Nothing is known of it until checked.
@@ -87,7 +86,7 @@ def trying(given: Callable[[], str] | None = None, lines: int = LINES_FOR_A_CASE
     except Wrong as wrong:
         raise type(wrong)(with_input(wrong)) from None
     except TooManyLines as stop:
-        line = last_own_line(stop)
+        line = own_code.last_own_line(stop)
         where = f" in {line.function}" if line else ""
         why = (
             f"It does not finish: it was stopped{where} after {lines:,} lines. Can the condition "
@@ -97,4 +96,4 @@ def trying(given: Callable[[], str] | None = None, lines: int = LINES_FOR_A_CASE
     except (Exception, SystemExit) as error:
         if met_a_blank(error):
             raise NotImplementedError from None
-        raise Wrong(with_input(f"Trying your answer raised {describe(error)}")) from None
+        raise Wrong(with_input(f"Trying your answer raised {own_code.describe(error)}")) from None

@@ -8,6 +8,7 @@ import numpy as np
 # The arguments of one call, by name.
 Case: TypeAlias = Mapping[str, Any]
 
+PERCENTAGE = "It looks like a percentage. Give a number from 0 to 1: for 35%, write 0.35."
 MOST_SHOWN = 30  # entries of one list
 EASY_TO_COMPARE = 6  # entries of two results
 
@@ -66,4 +67,11 @@ def contrast(got: object, expected: object, tolerance: float) -> str:
     return (
         f"its result is off in {len(places)} of {ours.size} entries. "
         f"At {short(places[0])} {contrast(theirs[first], ours[first], tolerance)}"
+    )
+
+
+def changes_input(name: str) -> str:
+    return (
+        f"The function changes its input {name} in place, and whoever called it still needs the "
+        "old values. Work on a copy, or build a new result."
     )

@@ -4,9 +4,7 @@ import gymnasium as gym
 import numpy as np
 from PIL import Image, ImageDraw
 
-from rlkit._model import spaces
-from rlkit._model.environments import Env, Info, Observation
-from rlkit._model.policies import ByState, roll_out, shares_by_observation
+from rlengine import Env, Info, Observation, policies, spaces
 from rlkit._support.arguments import whole
 from rlkit._support.number_format import brief
 from rlkit.plots.actions import action_names
@@ -26,7 +24,9 @@ def frame(env: gym.Env, alt: str) -> None:
     publish(compact(image), alt, image.width)
 
 
-def animate(env: Env, policy: ByState | None = None, seed: int = 0, steps: int = 60) -> None:
+def animate(
+    env: Env, policy: policies.ByState | None = None, seed: int = 0, steps: int = 60
+) -> None:
     """Show one episode, or its first `steps` steps, as an animation.
 
     The policy gives each state an action, or each action's probability. It may be an array, a
@@ -38,13 +38,13 @@ def animate(env: Env, policy: ByState | None = None, seed: int = 0, steps: int =
         raise ValueError(f"An animation holds at most {MOST_STEPS} steps, got steps={steps}.")
     rng = np.random.default_rng([seed, 1])
     first_action = spaces.numbering(env.action_space, "action").value_of(0)
-    shares_at = None if policy is None else shares_by_observation(policy, env)
+    shares_at = None if policy is None else policies.shares_by_observation(policy, env)
 
     def choose(observation: Observation, info: Info) -> int:
         shares = shares_at(observation) if shares_at else None
         return int(first_action + rng.choice(len(names), p=shares))
 
-    _, moves = roll_out(env, choose, steps, seed)
+    _, moves = policies.roll_out(env, choose, steps, seed)
     frames = [_captioned(env, "start")]
     total = 0.0
     for step, move in enumerate(moves, start=1):

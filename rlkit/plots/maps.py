@@ -14,10 +14,7 @@ from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 from numpy.typing import ArrayLike
 
-from rlkit._model import environments, spaces
-from rlkit._model.environments import Env, NoModelError
-from rlkit._model.mdp import world_of
-from rlkit._model.policies import ByState, as_probabilities, as_values, roll_out
+from rlengine import Env, environments, policies, spaces, world_of
 from rlkit._support.number_format import with_minus
 from rlkit.algorithms import epsilon_greedy
 from rlkit.plots.actions import action_names, direction
@@ -54,8 +51,8 @@ def tiles_of(env: gym.Env) -> np.ndarray:
 
 def on_map(
     env: Env,
-    values: ByState | None = None,
-    policy: ByState | None = None,
+    values: policies.ByState | None = None,
+    policy: policies.ByState | None = None,
     *,
     title: str = "",
     passenger: str = "R",
@@ -98,7 +95,7 @@ def on_map(
 
     with_numbers = values is not None and side > 20
     if values is not None:
-        by_state = as_values(values, env.observation_space, states[live].tolist())
+        by_state = policies.as_values(values, env.observation_space, states[live].tolist())
         shown = _checked_values(by_state, n_states)[states][live]
         fills[live] = _shades(shown, limits)
         if with_numbers:
@@ -144,19 +141,19 @@ def _checked_values(values: ArrayLike, n_states: int) -> np.ndarray:
     return np.asarray(values)
 
 
-def _possible_actions(policy: ByState, env: gym.Env, states: list[int]) -> np.ndarray:
+def _possible_actions(policy: policies.ByState, env: gym.Env, states: list[int]) -> np.ndarray:
     """(S, A) booleans: whether the policy may take each action. A function is asked `states`."""
     everything = np.ones(spaces.table_shape(env), bool)
     table = np.asarray(policy)
     if table.dtype == bool and table.shape == everything.shape:
         return table
-    return as_probabilities(policy, env.observation_space, everything, states) > 0
+    return policies.as_probabilities(policy, env.observation_space, everything, states) > 0
 
 
 def _described(env: gym.Env) -> np.ndarray:
     """(S,) booleans: false where a model derived from `step` has never been, and knows no value."""
     if not environments.plays_its_table(env):
-        with suppress(NoModelError):
+        with suppress(environments.NoModelError):
             unknown = world_of(env).mdp.unknown
             if unknown is not None:
                 return ~unknown
@@ -273,7 +270,7 @@ def paths(env: Env, Q: ArrayLike, colour: str = INK, seed: int = 0, ax: Axes | N
     lines = []
     per_tile = 20 if isinstance(env.unwrapped, TaxiEnv) else 1
     for table in np.reshape(Q, (-1, *spaces.table_shape(env))):
-        start, moves = roll_out(env, partial(greedy_action, table), LONGEST_PATH, seed)
+        start, moves = policies.roll_out(env, partial(greedy_action, table), LONGEST_PATH, seed)
         states = [start, *(move.observation for move in moves)]
         rows, columns = np.divmod(np.array(states) // per_tile, width)
         # A small offset for each run keeps equal paths from hiding each other.

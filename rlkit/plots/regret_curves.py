@@ -3,9 +3,8 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from rlengine import Env, environments
 from rlkit import exact
-from rlkit._model import environments
-from rlkit._model.environments import Env
 from rlkit._support.number_format import brief
 from rlkit.plots.bands import caption, draw_in_band
 from rlkit.plots.curves import MOST_POINTS, Curves, Results, labelled

@@ -6,8 +6,7 @@ import gymnasium as gym
 import numpy as np
 from PIL import Image, ImageDraw
 
-from rlkit._model import environments
-from rlkit._model.environments import Env
+from rlengine import Env, environments
 from rlkit.plots.style import INK, font
 
 MARGIN = 12  # round a text, in pixels

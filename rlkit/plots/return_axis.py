@@ -5,9 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, SymmetricalLogLocator
 
+from rlengine import MDP, solving
 from rlkit import exact
-from rlkit._model import solving
-from rlkit._model.mdp import MDP
 from rlkit._support.number_format import brief
 from rlkit.plots.style import INK, literal
 

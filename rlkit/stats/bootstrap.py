@@ -10,8 +10,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rlkit._support.arguments import must_fit, whole
-from rlkit._support.kernels import kernel
+from rlengine import kernel, must_fit
+from rlkit._support.arguments import whole
 from rlkit.stats.estimates import runs_cut
 from rlkit.stats.inputs import Floats
 

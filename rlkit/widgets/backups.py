@@ -5,9 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlkit._model import environments, policies
-from rlkit._model.environments import Env
-from rlkit._model.mdp import MDP
+from rlengine import MDP, Env, environments, policies
 from rlkit._support.number_format import with_minus
 from rlkit.plots.actions import action_names
 from rlkit.plots.maps import blank_map, on_map, tiles_of

@@ -7,12 +7,8 @@ import gymnasium as gym
 import numpy as np
 from matplotlib.lines import Line2D
 
+from rlengine import MDP, Algorithm, Env, Problem, environments
 from rlkit import exact
-from rlkit._engine.job import Problem
-from rlkit._engine.settings import Algorithm
-from rlkit._model import environments
-from rlkit._model.environments import Env
-from rlkit._model.mdp import MDP
 from rlkit._support.arguments import whole
 from rlkit.plots.return_axis import label_briefly
 from rlkit.plots.style import INK, colours, literal
@@ -69,7 +65,7 @@ def chain(
         notes = set()
         for label, (algorithm, settings) in learners.items():
             own = {name: chosen.get(name, value) for name, value in settings.items()}
-            size = {"episodes": 1, "seeds": seeds, "checkpoints": 1, "test_episodes": 1}
+            size = {"episodes": 1, "seeds": seeds, "checkpoints": 0}
             runs, note = train_live(algorithm, problem, own | size)
             setting_sliders.pace(controls.values(), runs)
             steps = np.sort(runs.lengths[:, 0])
@@ -79,8 +75,8 @@ def chain(
             ax.step(x, [*shares, shares[-1]], where="post", color=palette[label])
             sentences.append(f"{label}: {_outcome(arrivals, len(steps))}.")
             notes.add(note)
-        if problem.world is not None:
-            at_random = _steps_at_random(problem.world.mdp)
+        if problem.mdp is not None:
+            at_random = _steps_at_random(problem.mdp)
             if np.isfinite(at_random):
                 ax.axvline(at_random, color=INK, linestyle="--", linewidth=1.2)
                 sentences.append(f"A random walk expects {at_random:,.0f}.")

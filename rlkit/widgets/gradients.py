@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 from matplotlib.lines import Line2D
 
-from rlkit._engine.scored_policy import policy_of, shares_of
-from rlkit._engine.settings import OF_TRAIN, Algorithm, name_of
-from rlkit._model import spaces
-from rlkit._model.environments import Env, Observation
-from rlkit._model.seeding import seeded
+from rlengine import Algorithm, Env, Observation, name_of, policies, spaces
 from rlkit._support.arguments import fraction, number, suggest, whole
 from rlkit._support.number_format import brief
+from rlkit._support.scored_policy import policy_of
+from rlkit._support.settings import OF_TRAIN
 from rlkit.plots.style import INK, colours, literal
 from rlkit.results import Runs
+from rlkit.training import seeded
 from rlkit.widgets.live_training import problem_of, train_live
 from rlkit.widgets.parts import return_curves, setting_sliders
 from rlkit.widgets.parts.canvas import Canvas
@@ -146,7 +145,7 @@ def _chances(
             )
     return np.array(
         [
-            [shares_of(policy(theta, observation, **named), n_actions) for theta in run]
+            [policies.shares_of(policy(theta, observation, **named), n_actions) for theta in run]
             for run in runs.snapshots
         ]
     )

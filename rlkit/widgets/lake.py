@@ -4,8 +4,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.toy_text.frozen_lake import MAPS, FrozenLakeEnv
 
+from rlengine import MDP
 from rlkit import exact
-from rlkit._model.mdp import MDP
 from rlkit.plots.maps import blank_map, on_map
 from rlkit.widgets.parts.canvas import Canvas, beside
 from rlkit.widgets.parts.controls import gamma_slider, menu, slider

@@ -1,13 +1,11 @@
 """Training while a student waits at a slider."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from rlkit._engine.execution import execute
-from rlkit._engine.job import Job, Problem
-from rlkit._engine.settings import Algorithm
-from rlkit._model.environments import Env, private_copy
+import rlengine
+from rlengine import Algorithm, Env, Job, Problem, environments
 from rlkit.results import Runs
-from rlkit.training import job_for
+from rlkit.training import job_for, runs_of
 from rlkit.widgets.parts.latest_definition import latest
 
 
@@ -24,7 +22,7 @@ SMALL = Budget()
 
 def problem_of(env: Env) -> Problem:
     """The environment as it is now, whatever happens to the caller's while the widget lives."""
-    return Problem(private_copy(env))
+    return Problem(environments.private_copy(env))
 
 
 def train_live(
@@ -42,8 +40,9 @@ def train_live(
         return job_for(job.algorithm, problem, chosen)
 
     notes: list[str] = []
-    job = replace(job_for(latest(algorithm), problem, arguments), under_sliders=True)
-    (runs,) = execute([job], say=notes.append, when_slow=cut_down, quiet=True)
+    job = job_for(latest(algorithm), problem, arguments)
+    results = rlengine.run([job], say=notes.append, when_slow=cut_down, quiet=True)
+    (runs,) = runs_of(results, say=notes.append)
     if runs.returns.size < len(job.seeds) * job.episodes:
         notes.insert(0, f"Only {len(runs.seeds)} runs of {runs.checkpoints[-1]:,} episodes.")
     return runs, " ".join(notes)

@@ -7,10 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from rlengine import MDP, Algorithm, Problem
 from rlkit import exact
-from rlkit._engine.job import Problem
-from rlkit._engine.settings import Algorithm
-from rlkit._model.mdp import MDP
 from rlkit.envs import GridWorld
 from rlkit.plots.maps import blank_map, on_map
 from rlkit.plots.style import GHOST, INK, PALETTE
@@ -55,8 +53,8 @@ def maze(
         world = GridWorld(rows_of(tiles), step_reward=0, goal_reward=1)
         env = gym.wrappers.TimeLimit(world, TIME_LIMIT)
         problem = Problem(env)
-        assert problem.world is not None
-        mdp = problem.world.mdp
+        mdp = problem.mdp
+        assert mdp is not None
         if not has_way(mdp):
             on_map(env, ax=left)
             cursor.draw()

@@ -7,8 +7,7 @@ from functools import partial
 import gymnasium as gym
 import numpy as np
 
-from rlkit._model import environments
-from rlkit._model.environments import Env
+from rlengine import Env, environments
 from rlkit._support.number_format import brief
 from rlkit.plots.actions import action_names, action_numbers, direction
 from rlkit.plots.rendering import for_display, picture_of

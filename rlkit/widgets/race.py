@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from rlkit._engine.settings import Algorithm, name_of
-from rlkit._model.environments import Env
+from rlengine import Algorithm, Env, name_of
 from rlkit.plots.maps import paths
 from rlkit.plots.style import colours, title_of
 from rlkit.widgets.live_training import problem_of, train_live

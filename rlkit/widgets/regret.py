@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlkit._engine.dependencies import as_helper, fingerprint
-from rlkit._engine.settings import Algorithm
-from rlkit._model.environments import Env
+from rlengine import Algorithm, Env, dependencies
 from rlkit._support.arguments import suggest
 from rlkit._support.number_format import brief
 from rlkit.plots.bands import caption, draw_in_band
@@ -60,14 +58,14 @@ def regret(
     """
     controls = _sliders(methods, start or {})
     problem = problem_of(env)
-    shared = {"episodes": episodes, "seeds": seeds, "checkpoints": 1, "test_episodes": 1} | settings
+    shared = {"episodes": episodes, "seeds": seeds, "checkpoints": 0} | settings
     palette = dict(zip(methods, colours(methods), strict=True))
     trained: dict[str, _Trained] = {}
     canvas: Canvas | None = None
 
     def bring_up_to_date(label: str, value: float) -> None:
         algorithm, dial, _ = methods[label]
-        code = fingerprint(as_helper(latest(algorithm)))
+        code = dependencies.fingerprint(dependencies.as_helper(latest(algorithm)))
         if label in trained and (trained[label].code, trained[label].value) == (code, value):
             return
         runs, note = train_live(algorithm, problem, shared | {dial: value}, IN_PYTHON)

@@ -1,7 +1,6 @@
 """Sliders that retrain one algorithm from many seeds."""
 
-from rlkit._engine.settings import Algorithm, name_of
-from rlkit._model.environments import Env
+from rlengine import Algorithm, Env, name_of
 from rlkit.plots.bands import draw_in_band
 from rlkit.plots.curves import by_episodes
 from rlkit.plots.style import GHOST, colours

@@ -10,9 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from rlkit._engine.settings import Algorithm
-from rlkit._model import environments, spaces
-from rlkit._model.environments import Env
+from rlengine import Algorithm, Env, environments, spaces
 from rlkit._support.arguments import fraction, number, whole
 from rlkit._support.number_format import brief
 from rlkit.plots import surfaces

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
+from rlengine import Algorithm, Episode
 from rlkit import exact
-from rlkit._engine.episode import Episode
-from rlkit._engine.settings import Algorithm
-from rlkit._model import seeding
 from rlkit.envs import GridWorld
 from rlkit.plots.maps import blank_map, on_map
+from rlkit.training import seeded
 from rlkit.widgets.parts.canvas import Canvas
 from rlkit.widgets.parts.controls import LAMBDAS, slider
 from rlkit.widgets.parts.latest_definition import latest
@@ -35,7 +34,7 @@ def traces(with_n: Algorithm, with_lam: Algorithm, rows: Sequence[str]) -> Panel
     def draw_walk(ax: Axes, algorithm: Algorithm, **setting: float) -> float:
         """Draw the values that one episode leaves behind, and return their sum."""
         Q = hint.copy()
-        env, rng = seeding.seeded(world, 0)
+        env, rng = seeded(world, 0)
         episode = Episode(env)
         episode.play(latest(algorithm), Q, rng, alpha=1.0, epsilon=0.0, gamma=1.0, **setting)
         V = Q.max(axis=1)

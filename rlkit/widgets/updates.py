@@ -8,14 +8,11 @@ from typing import SupportsFloat
 import gymnasium as gym
 import numpy as np
 
-from rlkit._engine.episode import Episode, OutOfSteps
-from rlkit._engine.settings import Algorithm
-from rlkit._model import seeding, spaces
-from rlkit._model.environments import Env
-from rlkit._model.isolation import Capsule, seal
+from rlengine import Algorithm, Env, Episode, OutOfSteps, isolation, seeding, spaces
 from rlkit._support.number_format import with_minus
 from rlkit.plots.actions import action_names
 from rlkit.plots.rendering import for_display, picture_of
+from rlkit.training import seeded
 from rlkit.widgets.live_training import problem_of, train_live
 from rlkit.widgets.parts.canvas import beside
 from rlkit.widgets.parts.controls import back_and_next, menu, slider
@@ -94,9 +91,9 @@ def updates(algorithm: Algorithm, env: Env, *, alpha: float, epsilon: float, gam
     names = action_names(env)
     settings = {"alpha": alpha, "epsilon": epsilon, "gamma": gamma}
 
-    recorded: dict[Hashable, tuple[Capsule[Algorithm], list[Step], str]] = {}
+    recorded: dict[Hashable, tuple[isolation.Capsule[Algorithm], list[Step], str]] = {}
 
-    def record(capsule: Capsule[Algorithm], episodes: int) -> tuple[list[Step], str]:
+    def record(capsule: isolation.Capsule[Algorithm], episodes: int) -> tuple[list[Step], str]:
         """The steps that follow so many episodes of training, and the note from `train_live`."""
         Q = np.zeros(spaces.table_shape(env))
         note = ""
@@ -104,7 +101,7 @@ def updates(algorithm: Algorithm, env: Env, *, alpha: float, epsilon: float, gam
             runs, note = train_live(algorithm, problem, {"episodes": episodes, **settings})
             Q = runs.Q[0]
         function = capsule.open(seeding.Chance(1))
-        real, rng = seeding.seeded(env, 1)
+        real, rng = seeded(env, 1)
         watcher = Watcher(real, Q)
         episode = Episode(watcher, budget=STEPS + 1)
         with suppress(OutOfSteps):
@@ -114,7 +111,9 @@ def updates(algorithm: Algorithm, env: Env, *, alpha: float, epsilon: float, gam
         return watcher.steps, note
 
     def draw(stage: str, step: int) -> View:
-        capsule = seal(latest(algorithm))  # it holds the helpers too, so any edit changes it
+        capsule = isolation.seal(
+            latest(algorithm)
+        )  # it holds the helpers too, so any edit changes it
         key = capsule.identity, stage
         if key not in recorded:
             recorded[key] = (capsule, *record(capsule, STAGES[stage]))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from rlkit._engine.scored_policy import with_policy
+from rlkit._support.scored_policy import with_policy
 
 Result = TypeVar("Result")
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from rlkit._model import solving
-from rlkit._model.mdp import MDP
+from rlengine import MDP, solving
 
 HOW_TO_EDIT = "Click a tile to change it. Then the arrow keys and Enter work too."
 NO_WAY = f"There is no way to the goal. {HOW_TO_EDIT}"

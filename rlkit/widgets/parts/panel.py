@@ -13,7 +13,7 @@ import ipywidgets
 import traitlets
 from PIL import Image
 
-from rlkit._support.own_code import describe
+from rlengine import own_code
 from rlkit.plots.notebook_output import compact, picture_output, png_of
 from rlkit.plots.style import FINER
 from rlkit.widgets.parts.controls import Action, Control
@@ -128,7 +128,7 @@ class Panel(ipywidgets.VBox):
             Panel.deaf_until = time.monotonic() + DEAF_SECONDS
             self.picture.stopped = True
         except Exception as error:
-            self.error = describe(error)
+            self.error = own_code.describe(error)
         finally:
             self.printed = str(printout)
             self._show_status()

@@ -4,8 +4,9 @@ import inspect
 from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 
-from rlkit._engine.settings import FRACTIONS, OF_TRAIN, Algorithm
+from rlengine import Algorithm
 from rlkit._support.arguments import fraction, number, suggest
+from rlkit._support.settings import FRACTIONS, OF_TRAIN
 from rlkit.results import SYMBOLS, Runs
 from rlkit.widgets.parts.controls import GAMMAS, LAMBDAS, Control, slider
 

@@ -1,0 +1,71 @@
+"""Sharing compiled runs among threads, and stopping them wherever they are."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+
+import numpy as np
+
+from rlengine.compiler.interrupts import interrupting
+
+
+class Stop:
+    """Ends the work of some threads, and of no others. `flag` is for compiled scoring to watch."""
+
+    def __init__(self) -> None:
+        self.flag = np.zeros(1, np.uint8)
+        self.busy: dict[int, threading.Event] = {}  # by thread: set when it leaves
+        self.lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Stop, ()  # in another process there is nothing of ours to stop
+
+    @contextmanager
+    def stoppable(self) -> Iterator[None]:
+        thread, left = threading.get_ident(), threading.Event()
+        with self.lock:
+            if self.flag[0]:
+                raise InterruptedError
+            self.busy[thread] = left
+        try:
+            yield
+        finally:
+            with self.lock:
+                del self.busy[thread]
+            left.set()
+
+    def __call__(self) -> None:
+        with self.lock:
+            self.flag[0] = 1
+            busy = list(self.busy.items())
+        for thread, left in busy:
+            while not left.is_set():
+                with interrupting(thread):
+                    left.wait(0.01)
+
+
+def in_threads(work: Callable[[int], None], items: Iterable[int], threads: int, stop: Stop) -> None:
+    """Do the work for each item. An interrupt or an error stops the rest, and is raised."""
+    waiting = iter(items)
+
+    def worker() -> None:
+        with stop.stoppable():
+            for item in waiting:
+                if stop.flag[0]:
+                    raise InterruptedError
+                work(item)
+
+    # The calling thread only waits, so that it can hear Ctrl-C.
+    with ThreadPoolExecutor(threads, "rlengine") as pool:
+        try:
+            tasks = [pool.submit(worker) for _ in range(threads)]
+            while True:  # in short waits, since on Windows a long one is deaf to Ctrl-C
+                done, going = wait(tasks, 0.2, FIRST_EXCEPTION)
+                for task in done:
+                    task.result()
+                if not going:
+                    return
+        except BaseException:
+            stop()
+            raise

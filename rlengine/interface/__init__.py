@@ -1,0 +1,1 @@
+"""Reading what people write (environments, spaces, tables, masks, functions), and copying it."""

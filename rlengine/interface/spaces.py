@@ -1,0 +1,172 @@
+"""Numbering the values of a space from 0, so that they can index a table.
+
+A kind of space is supported by one branch in `numbering`.
+"""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import SupportsIndex
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from rlengine.interface.environments import Observation
+
+CARTPOLE_HINT = "For CartPole, low=[-2.4, -3, -0.21, -3], high=[2.4, 3, 0.21, 3] will do"
+
+
+@dataclass(frozen=True)
+class Numbering:
+    """The `size` values of a space and their numbers. The last part counts fastest."""
+
+    size: int
+    number_of: Callable[[Observation], int]
+    value_of: Callable[[int], Observation]
+
+
+def numbering(space: gym.Space, what: str = "observation") -> Numbering:
+    """The numbering of an observation or action space, or an error that says why it has none."""
+    if isinstance(space, spaces.Discrete):
+        return _integers(int(space.start), int(space.n))
+    if isinstance(space, spaces.MultiDiscrete):
+        return _arrays(space, space.start, space.start + space.nvec - 1)
+    if isinstance(space, spaces.MultiBinary):
+        return _arrays(space, np.zeros(space.shape), np.ones(space.shape))
+    if isinstance(space, spaces.Box) and np.dtype(space.dtype).kind in "iub":
+        if not space.is_bounded():
+            raise ValueError(f"A table needs a low and a high for each {what}, but got {space}.")
+        return _arrays(space, space.low, space.high)
+    if isinstance(space, spaces.Tuple):
+        return _product([numbering(part, what) for part in space])
+    if isinstance(space, spaces.Dict):
+        keys = list(space.keys())
+        parts = _product([numbering(space[key], what) for key in keys])
+        return Numbering(
+            parts.size,
+            lambda value: parts.number_of([value[key] for key in keys]),
+            lambda number: dict(zip(keys, parts.value_of(number), strict=True)),
+        )
+    if not isinstance(space, gym.Space):
+        raise TypeError(f"{what}_space must be a space, such as gym.spaces.Discrete({space!r}).")
+    cure = "gym.wrappers.DiscretizeAction"
+    if what == "observation":
+        cure = "rlkit.envs.Binned(env, bins=10)"
+        if isinstance(space, spaces.Box) and not space.is_bounded():
+            cure = f"rlkit.envs.Binned(env, bins=10, low=[...], high=[...]). {CARTPOLE_HINT}"
+    raise ValueError(
+        f"A table needs discrete {what}s, but this {what} space has a {type(space).__name__}. "
+        "If its values are whole numbers, give a Box dtype=int. If they are continuous, put them "
+        f"in bins with {cure}."
+    )
+
+
+def size_of(space: gym.Space) -> int | None:
+    """How many values an observation space has, or None if they cannot be numbered."""
+    try:
+        return numbering(space).size
+    except ValueError:
+        return None
+
+
+def _integers(start: int, size: int) -> Numbering:
+    def number_of(value: SupportsIndex) -> int:
+        number = operator.index(int(value) if isinstance(value, np.bool_) else value) - start
+        if not 0 <= number < size:
+            raise ValueError
+        return number
+
+    return Numbering(size, number_of, lambda number: start + int(number))
+
+
+def _product(parts: Sequence[Numbering]) -> Numbering:
+    def number_of(values: Sequence[Observation]) -> int:
+        number = 0
+        for part, value in zip(parts, values, strict=True):
+            number = number * part.size + part.number_of(value)
+        return number
+
+    def value_of(number: int) -> tuple[Observation, ...]:
+        values = []
+        for part in reversed(parts):
+            number, digit = divmod(number, part.size)
+            values.append(part.value_of(digit))
+        return tuple(reversed(values))
+
+    return Numbering(math.prod(part.size for part in parts), number_of, value_of)
+
+
+def _arrays(space: gym.Space, low: np.ndarray, high: np.ndarray) -> Numbering:
+    bounds = zip(low.ravel().tolist(), high.ravel().tolist(), strict=True)
+    entries = _product([_integers(int(a), int(b) - int(a) + 1) for a, b in bounds])
+
+    def number_of(value: Observation) -> int:
+        array = np.asarray(value)
+        if array.dtype.kind == "f" and (array == array.round()).all():  # made by np.zeros, say
+            array = array.astype(int)
+        return entries.number_of(array.ravel().tolist())
+
+    def value_of(number: int) -> np.ndarray:
+        return np.array(entries.value_of(number), space.dtype).reshape(low.shape)
+
+    return Numbering(entries.size, number_of, value_of)
+
+
+def state_reader(space: gym.Space) -> Callable[[Observation], int]:
+    """A function from an observation to its number, with an error for one outside the space."""
+    number_of = numbering(space).number_of
+
+    def state_of(observation: Observation) -> int:
+        try:
+            return number_of(observation)
+        except (LookupError, TypeError, ValueError):
+            message = f"The observation {observation!r} is outside its space, {space}."
+            raise ValueError(message) from None
+
+    return state_of
+
+
+def table_shape(env: gym.Env) -> tuple[int, int]:
+    """The number of states and of actions."""
+    return numbering(env.observation_space).size, numbering(env.action_space, "action").size
+
+
+def grid_shape(space: gym.Space) -> tuple[int, ...]:
+    """The number of values of each entry of an observation such as (row, column)."""
+    if isinstance(space, spaces.MultiDiscrete):
+        return tuple(space.nvec.ravel().tolist())
+    if isinstance(space, spaces.Box):
+        return tuple((space.high.astype(int) - space.low + 1).ravel().tolist())
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        parts = space.values() if isinstance(space, spaces.Dict) else space
+        return sum(map(grid_shape, parts), ())
+    return (numbering(space).size,)
+
+
+def is_numbered(space: gym.Space) -> bool:
+    """Whether the values of a space are 0, 1, 2, ..."""
+    return isinstance(space, spaces.Discrete) and bool(space.start == 0)
+
+
+def numbered(env: gym.Env) -> gym.Env:
+    """The environment with its observations and actions numbered from 0.
+
+    Continuous observations stay arrays, but become float64, so that no arithmetic on them is
+    done in single precision.
+    """
+    space = env.observation_space
+    n_states, n_actions = size_of(space), numbering(env.action_space, "action").size
+    if n_states is None:
+        if isinstance(space, spaces.Box) and space.dtype in (np.float16, np.float32):
+            wide = spaces.Box(space.low.astype(float), space.high.astype(float), dtype=np.float64)
+            env = gym.wrappers.TransformObservation(env, partial(np.array, dtype=float), wide)
+    elif not is_numbered(space):
+        state_of = state_reader(space)
+        env = gym.wrappers.TransformObservation(env, state_of, spaces.Discrete(n_states))
+    if not is_numbered(env.action_space):
+        action_of = numbering(env.action_space, "action").value_of
+        env = gym.wrappers.TransformAction(env, action_of, spaces.Discrete(n_actions))
+    return env

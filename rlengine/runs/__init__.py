@@ -1,0 +1,1 @@
+"""A job, its runs in plain Python, and their scores."""

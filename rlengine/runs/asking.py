@@ -1,0 +1,228 @@
+"""Finding out whether the greedy policy of Q is the agent's own, by asking a spare copy of it.
+
+The copy walks through its environment without learning. In each state, a stand-in has it choose
+until its answers tell. Exploring never takes an action clearly more often than a best one, so an
+agent that does so goes by something other than Q.
+"""
+
+import itertools
+import math
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from rlengine.interface import masks
+from rlengine.interface.environments import Info, StepResult
+from rlengine.model.mdp import World
+from rlengine.runs.episode import OutOfSteps
+from rlengine.runs.job import Job
+from rlengine.runs.python_runner import PythonRun, PythonRunner
+from rlengine.runs.scoring import TELL_TRAIN, Greedy, Scoring
+from rlengine.support.line_limit import TooManyLines, line_limit
+
+ASKED_RUNS = 3  # of a job
+QUESTIONS = 500  # on one walk, which then finishes the state that it is in
+FEWER_QUESTIONS = 150  # for an untrained agent, which is much the same everywhere
+MOST_LINES = 1_000_000  # of the student's, on one walk
+# Leads of one action over another, in standard deviations: one that is nothing, and a clear one.
+SLIGHT, CLEAR = 2, 6
+ODD_REWARD = 0.37  # which no table has learned to expect
+
+NO_POLICY = (
+    "Q is no table, so it has no greedy policy. Say which policy the weights stand for, with "
+    "@rlkit.scored_by(policy) above the function."
+)
+NEVER_WRITES = (
+    "it never writes to the Q that it is given, and that is the table that is scored. Change Q in "
+    "place, as in Q[state, action] += ... or Q[:] = ..., since Q = ... only makes a new table."
+)
+
+
+class Answer(NamedTuple):
+    """How often the agent took each action in one state, and a best one that it clearly shuns."""
+
+    state: int
+    info: Info
+    counts: Counter[int]
+    shunned: int | None
+
+    @property
+    def favourite(self) -> int:
+        return self.counts.most_common(1)[0][0]
+
+
+def scoring_of(job: Job, runner: PythonRunner) -> Scoring:
+    """How to score a job. For a table, the untrained agent shows its mask and its way with ties."""
+    if not job.scored:
+        return Scoring(wanted=False)
+    scoring = Scoring(mdp=job.problem.mdp, episodes=job.test_episodes)
+    if job.policy:
+        return scoring
+    if not job.has_table:
+        return Scoring(wanted=False, unscored=NO_POLICY)
+
+    untrained = runner.start(job.seeds[0], quiet=True)
+    # It gets the settings in which all schedules end, since those explore least.
+    untrained.episode = job.episodes
+    untrained.steps = sys.maxsize
+    greedy = Greedy(_mask_heeded(job, untrained))
+    answer = _first_misfit(untrained, greedy, FEWER_QUESTIONS)
+    if answer:
+        greedy = replace(greedy, takes_first=True)
+        if _first_misfit(untrained, greedy, FEWER_QUESTIONS):
+            return Scoring(wanted=False, unscored=_goes_by_something_else(answer))
+
+    world = job.problem.simulated
+    if not isinstance(world, World):
+        return replace(scoring, greedy=greedy)
+    allowed = world.mdp.allowed
+    if greedy.mask_key and world.masks:
+        allowed = allowed & world.masks.allowed
+    return replace(scoring, greedy=greedy, allowed=None if allowed.all() else allowed)
+
+
+def objection(run: PythonRun, scoring: Scoring, runner: PythonRunner) -> str:
+    """Why the scores of a finished run are not its agent's own, or "" if they are."""
+    learns_elsewhere = run.policy and not run.arrays.keys().isdisjoint(run.policy.names)
+    unchanged = np.array_equal(run.Q, runner.blank.Q) and not learns_elsewhere
+    if unchanged and not _writes_to_q(runner, max(QUESTIONS, run.lengths[0])):
+        return NEVER_WRITES
+    answer = _first_misfit(run, scoring.greedy, QUESTIONS) if scoring.greedy else None
+    return _goes_by_something_else(answer) if answer else ""
+
+
+def _goes_by_something_else(answer: Answer) -> str:
+    return (
+        f"in state {answer.state} it mostly takes action {answer.favourite}, and does not take "
+        f"action {answer.shunned} as often, though Q rates none higher. Perhaps it has a mask of "
+        "its own, or a second table, or takes the lowest value. Name the policy that it follows, "
+        f"with @rlkit.scored_by(policy) above the function. {TELL_TRAIN}"
+    )
+
+
+def _first_misfit(run: PythonRun, greedy: Greedy, questions: int) -> Answer | None:
+    with suppress(TooManyLines), line_limit(MOST_LINES):
+        return next((x for x in _answers(run, greedy, questions) if x.shunned is not None), None)
+    return None
+
+
+def _mask_heeded(job: Job, run: PythonRun) -> str | None:
+    """The entry of `info` that the agent reads as a mask, unless it often goes against it."""
+    n_actions = job.problem.n_actions
+    key = job.mask_key
+    if not job.problem.mdp:
+        with suppress(Exception):  # the runs will meet this too
+            key = masks.mask_key(run.spare().env.reset()[1], n_actions)
+    if key not in job.words:
+        return None
+    greedy = Greedy(key)
+    against = by_chance = 0.0
+    with suppress(TooManyLines), line_limit(MOST_LINES):
+        for answer in _answers(run, greedy, QUESTIONS):
+            ruled_out = ~greedy.allowed(answer.info, n_actions)
+            against += sum(n for action, n in answer.counts.items() if ruled_out[action])
+            by_chance += answer.counts.total() * ruled_out.mean()
+    return key if against <= 0.75 * by_chance else None
+
+
+def _answers(original: PythonRun, greedy: Greedy, questions: int) -> Iterator[Answer]:
+    """Walk a spare copy of the run by its own choices, and question it in each state."""
+    run = original.spare()
+    settings = [run.last_settings()]
+    if run.last_numbers().get("epsilon", 0) > 0.5:  # so much exploring would hide the rest
+        settings.append(settings[0] | {"epsilon": 0.05})
+    # A first action may be an exploring start. Ask for the second, where that teaches nothing.
+    stand_in = StandIn(run, passes=0 if _learns_at_once(original) else 1)
+    env = run.env.env
+    asked = 0
+    over = True
+    for named in itertools.cycle(settings):
+        if asked >= questions:
+            return
+        try:
+            if over:
+                state, info = env.reset()
+            answer = _question(stand_in, state, info, named, greedy)
+            asked += answer.counts.total()
+            yield answer
+            action = run.rng.choice(list(answer.counts.elements()))
+            state, _, terminated, truncated, info = env.step(action)
+            over = terminated or truncated
+        except Exception:  # if it is a bug, the runs will show it better
+            asked += questions // 10
+            over = True
+
+
+def _question(
+    stand_in: "StandIn", state: int, info: Info, settings: dict[str, object], greedy: Greedy
+) -> Answer:
+    """Ask until every best action keeps up with the favourite, or one has clearly fallen behind."""
+    best = greedy.best(stand_in.run.Q[state], info).tolist()
+    counts: Counter[int] = Counter()
+    for _ in range(QUESTIONS):
+        counts[stand_in.ask(state, info, settings)] += 1
+        rarest = min(best, key=counts.__getitem__)
+        low, high = counts[rarest], max(counts.values())
+        lead = (high - low) / math.sqrt(high + low)
+        if lead > CLEAR:
+            return Answer(int(state), info, counts, rarest)
+        if low and lead <= SLIGHT:
+            break
+    return Answer(int(state), info, counts, None)
+
+
+class StandIn(gym.Wrapper):
+    """Holds an agent in one state. It lets so many steps pass, and stops the agent at the next."""
+
+    def __init__(self, run: PythonRun, passes: int) -> None:
+        super().__init__(run.env.env)
+        self.run = run
+        self.passes = passes
+
+    def ask(self, state: int, info: Info, settings: dict[str, object]) -> int:
+        """The last action that the agent takes."""
+        self.opening = int(state), info
+        self.taken: list[int] = []
+        with suppress(OutOfSteps), np.errstate(all="ignore"):
+            self.run.algorithm(self, self.run.Q, self.run.rng, **settings)
+        return range(self.run.env.n_actions).index(self.taken[-1])
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[int, Info]:
+        return self.opening
+
+    def step(self, action: int) -> StepResult:
+        self.taken.append(int(action))
+        if len(self.taken) > self.passes:
+            raise OutOfSteps
+        state, info = self.opening
+        return state, ODD_REWARD, False, False, info
+
+
+def _learns_at_once(original: PythonRun) -> bool:
+    """Whether the agent's arrays change between its first step and its second."""
+    run = original.spare()
+    with suppress(Exception):
+        StandIn(run, passes=1).ask(*run.env.reset(), run.last_settings())
+        pairs = [(run.Q, original.Q), *((x, original.arrays[k]) for k, x in run.arrays.items())]
+        return not all(itertools.starmap(np.array_equal, pairs))
+    return True
+
+
+def _writes_to_q(runner: PythonRunner, steps: int) -> bool:
+    """Whether the algorithm tries to write to Q, in the episodes that take so many steps."""
+    run = runner.start(0, quiet=True)
+    run.Q.flags.writeable = False
+    run.env.budget = steps
+    try:
+        runner.advance(run, [len(run.lengths)])
+    except OutOfSteps:
+        return run.episode == 0  # it may write only when an episode is over
+    except Exception:
+        return True
+    return False

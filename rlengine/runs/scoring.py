@@ -1,0 +1,152 @@
+"""What a run's policy earns: exactly with a model, and otherwise in test episodes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import gymnasium as gym
+import numpy as np
+
+from rlengine.interface import environments, masks, seeding
+from rlengine.interface.environments import Info, Observation
+from rlengine.interface.isolation import ready_to_seal, seal
+from rlengine.model import solving
+from rlengine.model.mdp import MDP
+from rlengine.model.policies import draw, roll_out, shares_of
+from rlengine.runs.python_runner import PythonRun
+from rlengine.runs.run import Run, Unscorable
+
+LONGEST_TEST = 1_000  # steps, where nothing is known to end an episode later
+TELL_TRAIN = (
+    "To forbid actions, pass initial_q=np.where(allowed, 0, -np.inf), or have the environment "
+    'give info["action_mask"].'
+)
+
+
+@dataclass(frozen=True)
+class Greedy:
+    """How an agent reads its table: within which mask of `info`, and how it breaks ties."""
+
+    mask_key: str | None = None
+    takes_first: bool = False
+
+    def allowed(self, info: Info, n_actions: int) -> np.ndarray:
+        mask = masks.allowed_by(info, self.mask_key, n_actions)
+        return np.ones(n_actions, bool) if mask is None else mask
+
+    def best(self, q: np.ndarray, info: Info) -> np.ndarray:
+        """The actions that the greedy policy chooses among, for this row of Q."""
+        if self.mask_key:
+            q = np.where(self.allowed(info, len(q)), q, -np.inf)
+        best = np.flatnonzero(q == q.max())
+        return best[:1] if self.takes_first else best
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scoring:
+    """How a job is scored. `asking.scoring_of` decides that.
+
+    Attributes:
+        wanted: whether there are to be any scores.
+        unscored: if there are to be none though the job asks for them, why.
+        mdp: the model. Without one, a score is the mean of so many `episodes`.
+        greedy: the policy to score, or None for the one that the job declares.
+        allowed: (S, A), the actions that an exact greedy score chooses among, or None for all.
+    """
+
+    wanted: bool = True
+    unscored: str = ""
+    mdp: MDP | None = None
+    episodes: int = 0
+    greedy: Greedy | None = None
+    allowed: np.ndarray | None = None
+
+    @cached_property
+    def states(self) -> np.ndarray:
+        """Those in which any agent can have to act."""
+        assert self.mdp
+        return np.flatnonzero(solving.reachable(self.mdp))
+
+    def of_tables(self, tables: np.ndarray, stop: np.ndarray = solving.NEVER) -> np.ndarray:
+        """The exact return of the greedy policy of each table."""
+        assert self.mdp
+        assert self.greedy
+        if self.allowed is not None:
+            tables = np.where(self.allowed, tables, -np.inf)
+        return solving.greedy_returns(self.mdp, tables, self.greedy.takes_first, stop)
+
+    def of_shares(self, shares: np.ndarray) -> float:
+        """The exact return of a policy, given its probabilities in each of the `states`."""
+        assert self.mdp
+        policy = np.zeros((self.mdp.n_states, self.mdp.n_actions))
+        policy[self.states] = shares / shares.sum(axis=1, keepdims=True)
+        return solving.return_of(self.mdp, policy)
+
+    def in_python(self, run: PythonRun, tables: np.ndarray, stops: np.ndarray) -> list[float]:
+        """The score of a run as it stands. `tables` holds a copy of its Q."""
+        (Q,) = tables
+        if self.mdp and self.greedy:
+            return list(self.of_tables(tables))
+        if self.mdp:
+            policy = _declared(run, Q)
+            return [self.of_shares(np.array([policy(state) for state in self.states.tolist()]))]
+        streams = seeding.test_streams(run.seed, run.episode)
+        total = 0.0
+        longest = environments.time_limit(run.env)
+        longest = longest or longest_test(run, run.episode, run.env.longest_truncated)
+        for env in _copies(run, streams, self.episodes):
+            for reward in self._rewards(env, run, Q, streams.agent, longest):
+                total += reward
+        return [total / self.episodes]
+
+    def _rewards(
+        self, env: gym.Env, run: PythonRun, Q: np.ndarray, rng: np.random.Generator, longest: int
+    ) -> list[float]:
+        """Those of one test episode."""
+        greedy = self.greedy
+        if greedy is None:
+            policy = _declared(run, Q)
+            _, moves = roll_out(env, lambda seen, info: draw(policy(seen), rng), longest)
+            return [move.reward for move in moves]
+        last = ""
+
+        def choose(state: int, info: Info) -> int:
+            nonlocal last
+            rng.random()  # the coin of ε-greedy, so that this is `epsilon_greedy(q, 0, rng)`
+            action = int(rng.choice(greedy.best(Q[state], info)))
+            last = f"action {action} in state {state}"
+            return action
+
+        _, moves = roll_out(env, choose, longest)
+        try:
+            return [move.reward for move in moves]
+        except Exception as error:
+            raise Unscorable(
+                f"the greedy policy takes {last}, and that raises {error!r}. {TELL_TRAIN}"
+            ) from None
+
+
+def longest_test(run: Run, episode: int, longest_truncated: int = 0) -> int:
+    """Where test episodes are cut if there is no time limit. A greedy policy may never finish."""
+    last = int(run.lengths[episode - 1]) if episode else 0
+    return max(LONGEST_TEST, longest_truncated, 2 * last)
+
+
+def _copies(run: PythonRun, streams: seeding.Streams, count: int) -> Iterator[gym.Env]:
+    """The run's environment as it stands, anew for each test episode, since that may change it."""
+    capsule = seal(ready_to_seal(run.env.env))
+    chance = seeding.Chance(run.seed, seeding.Purpose.TEST, run.episode)
+    for _ in range(count):
+        env = capsule.open(chance, quiet=True)
+        seeding.attach(env, streams)
+        yield env
+
+
+def _declared(run: PythonRun, Q: np.ndarray) -> Callable[[Observation], np.ndarray]:
+    """The declared policy as it stands, with the settings that the run's last episode had."""
+    assert run.policy
+    function, names = run.policy
+    settings = run.last_settings()
+    named = {name: settings[name] for name in names}
+    named |= {name: run.arrays[name].copy() for name in names if name in run.arrays}
+    return lambda observation: shares_of(function(Q, observation, **named), run.env.n_actions)

@@ -1,0 +1,1 @@
+"""Small things that every folder uses. Nothing here knows about reinforcement learning."""

@@ -1,1 +1,0 @@
-"""From an environment to numbers. `mdp.world_of` is the way in."""
