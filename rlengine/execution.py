@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from types import ModuleType
 
+from rlengine.interface import seeding
 from rlengine.runs.job import Job
 from rlengine.runs.processes import run_in_python
-from rlengine.runs.python_runner import libraries_seeded
 from rlengine.runs.results import Results
 from rlengine.support.kernels import installation_fault
 from rlengine.support.waiting import undisturbed
@@ -24,7 +24,7 @@ def run(
     `say` gets the notes for the student, and `when_slow` may cut down a job that falls back.
     With `quiet`, there is no progress bar.
     """
-    with libraries_seeded(0):  # so that no audit moves the caller's generators on
+    with seeding.libraries_seeded(0):  # so that no audit moves the caller's generators on
         attempts = _attempts([job for job in jobs if job.may_compile], quiet)
         done = {job: x for job, x in attempts.items() if isinstance(x, Results)}
         reasons = [x for x in attempts.values() if isinstance(x, str)]
@@ -36,6 +36,8 @@ def run(
         left = [job for job in jobs if job not in done]
         slow = [when_slow(job) if job.may_compile else job for job in left]
         done |= zip(left, run_in_python(slow, explain, quiet), strict=True)
+    for note in sorted({note for results in done.values() for note in results.notes}):
+        say(note)
     return [done[job] for job in jobs]
 
 

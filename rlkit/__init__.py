@@ -13,7 +13,7 @@ from rlkit.algorithms import epsilon_greedy, q_learning, sarsa
 from rlkit.exact import Solution, best_return, expected_return, greedy, solve
 from rlkit.results import Runs, Sweep, load
 from rlkit.schedules import linear_decay
-from rlkit.training import memory, scored_by, seeded, sweep, train
+from rlkit.training import evaluate, memory, scored_by, seeded, sweep, train
 
 __all__ = [
     "MDP",
@@ -23,6 +23,7 @@ __all__ = [
     "best_return",
     "envs",
     "epsilon_greedy",
+    "evaluate",
     "expected_return",
     "greedy",
     "linear_decay",

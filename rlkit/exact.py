@@ -14,7 +14,10 @@ from rlkit._support.arguments import fraction
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """The optimal values `V` (S,) and `Q` (S, A), and an optimal `policy` (S,) of actions."""
+    """The optimal values `V` (S,) and `Q` (S, A), and an optimal `policy` (S,) of actions.
+
+    A state that exploring the environment never reached has the value NaN, and any action.
+    """
 
     V: np.ndarray
     Q: np.ndarray
@@ -25,8 +28,9 @@ class Solution:
     @cached_property
     def optimal(self) -> np.ndarray:
         """(S, A) booleans: the actions that are best up to rounding, however tiny the values."""
+        chosen = self.policy - self.mdp.first_action
         sizes = solving.term_sizes(self.mdp, self.V, self.gamma)
-        sizes = np.maximum(sizes, np.take_along_axis(sizes, self.policy[:, None], axis=1))
+        sizes = np.maximum(sizes, np.take_along_axis(sizes, chosen[:, None], axis=1))
         return (self.Q >= self.V[:, None] - solving.TIE * sizes) & self.mdp.allowed
 
 
@@ -42,14 +46,15 @@ def solve(mdp: Source, gamma: float) -> Solution:
     gamma = fraction("gamma", gamma)
     model = as_mdp(mdp, needs_start=False)
     Q, policy = solving.optimum(model, gamma)
-    return Solution(Q[np.arange(len(Q)), policy], Q, policy, model, gamma)
+    Q[model.unreached] = np.nan
+    return Solution(Q[np.arange(len(Q)), policy], Q, model.first_action + policy, model, gamma)
 
 
 def greedy(Q: ArrayLike | Mapping[Any, Any], allowed: ArrayLike | None = None) -> Any:
     """The greedy policy, with ties shared equally, among the `allowed` actions if those are given.
 
     An (S, A) table gives (S, A) probabilities. A dictionary, with a row for each state or with
-    keys (state, action), gives a dictionary of probabilities.
+    keys (state, action), gives a dictionary of probabilities. A row that is all NaN stays so.
 
     >>> greedy([[1, 3, 3]])
     array([[0. , 0.5, 0.5]])
@@ -63,18 +68,22 @@ def greedy(Q: ArrayLike | Mapping[Any, Any], allowed: ArrayLike | None = None) -
     table = np.ascontiguousarray(Q, float)
     if table.ndim != 2:
         raise ValueError(f"Q must have shape (states, actions), got {table.shape}. Try runs.Q[0].")
-    if np.isnan(table).any():
-        raise ValueError(policies.HOLDS_NAN)
+    unknown = policies.unknown_rows(table)
+    if np.isnan(table[~unknown]).any():
+        raise ValueError("Q holds NaN, so no action is best. Check the update that wrote it.")
     if allowed is not None:
         table = np.where(allowed, table, -np.inf)
-    return solving.shared_ties(table)
+    shares = solving.shared_ties(np.where(unknown[:, None], 0, table))
+    shares[unknown] = np.nan
+    return shares
 
 
 def expected_return(mdp: MDP | Env, policy: policies.ByState) -> float:
     """A policy's exact undiscounted return, within the time limit.
 
     The policy gives each state an action, or each action's probability. It may be an array, a
-    dictionary or a function. With no time limit, one that can go on losing for ever gets −inf.
+    dictionary or a function that draws nothing. With no time limit, one that can go on losing for
+    ever gets −inf.
 
     >>> round(expected_return("Taxi-v4", solve("Taxi-v4", 0.99).policy), 2)
     7.93
@@ -83,7 +92,9 @@ def expected_return(mdp: MDP | Env, policy: policies.ByState) -> float:
     """
     model = as_mdp(mdp)
     states = np.flatnonzero(solving.reachable(model)).tolist() if callable(policy) else None
-    shares = policies.as_probabilities(policy, model.observation_space, model.allowed, states)
+    shares = policies.as_probabilities(
+        policy, model.observation_space, model.allowed, states, model.first_action
+    )
 
     visited = solving.reachable(model, shares)
     stuck = visited & ~shares.any(axis=1)
@@ -91,7 +102,7 @@ def expected_return(mdp: MDP | Env, policy: policies.ByState) -> float:
         raise ValueError(f"The policy reaches state {stuck.argmax()}, and has no action for it.")
     forbidden = visited[:, None] & (shares > 0) & ~model.allowed
     if forbidden.any():
-        state, action = np.argwhere(forbidden)[0]
+        state, action = np.argwhere(forbidden)[0] + (0, model.first_action)
         raise ValueError(f"The policy takes action {action} in state {state}, which forbids it.")
 
     value = solving.return_of(model, shares)

@@ -30,7 +30,8 @@ class Runs:
         checkpoints: (C,), the episodes played before each test; the last is the end of training.
         greedy_returns: (seeds, C), what the scored policy earns; exact if there is an `mdp`.
         snapshots: (seeds, C, S, A), Q at each checkpoint, if that was asked for.
-        memory: the final value of each declared array, with seeds on its first axis.
+        memory: the final value of each declared array, and of any among the settings that the
+            algorithm changed, with seeds on its first axis.
         mdp: the environment's model, if it has one that can be trusted.
         compiled: whether the runs were made by machine code.
         settings: the algorithm's settings and schedules, and `initial_q` if it is not 0.

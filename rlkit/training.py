@@ -1,4 +1,4 @@
-"""Training an algorithm from many seeds, under one set of settings or many."""
+"""Training an algorithm from many seeds, with one set of settings or many, and testing a policy."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from inspect import isfunction, signature
@@ -9,7 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import rlengine
-from rlengine import Algorithm, Env, Job, Problem, Results, environments, must_fit, name_of, seeding
+from rlengine import (
+    Algorithm,
+    Env,
+    Job,
+    Problem,
+    Results,
+    environments,
+    must_fit,
+    name_of,
+    policies,
+    seeding,
+)
 from rlkit._support import grids, provenance
 from rlkit._support.arguments import whole
 from rlkit._support.jobs import bytes_of, checked_job
@@ -159,6 +170,25 @@ def scored_by(policy: Policy) -> Callable[[Decorated], Decorated]:
     if not callable(policy) or next(iter(signature(policy).parameters), "") == "env":
         raise TypeError(f"Write @rlkit.scored_by(policy), with a function {FORM}. Got {policy!r}.")
     return lambda algorithm: with_policy(algorithm, policy)
+
+
+def evaluate(env: Env, policy: policies.ByState, *, episodes: int, seed: int = 0) -> np.ndarray:
+    """Each episode's return, when a policy plays a copy of the real environment.
+
+    The policy may be anything that `expected_return` takes, and also a function that draws its
+    action, or one for continuous observations or actions. `seed` fixes all draws but those from a
+    generator of the policy's own.
+
+    >>> evaluate("CliffWalking-v1", lambda s: 0 if s == 36 else 2 if s == 35 else 1, episodes=2)
+    array([-13., -13.])
+    """
+    episodes, seed = whole("episodes", episodes), whole("seed", seed, least=0)
+    must_fit(8 * episodes, "Ask for fewer episodes.")
+    env = environments.private_copy(env)
+    with seeding.libraries_seeded(seed):
+        seeding.reseed(env, seed)
+        choose = policies.chooser(policy, env, seeding.attach(env, seeding.test_streams(seed, 0)))
+        return np.array([policies.whole_return(env, choose) for _ in range(episodes)])
 
 
 def seeded(env: Env, seed: int) -> tuple[gym.Env, np.random.Generator]:

@@ -66,6 +66,7 @@ def check(results: Results, fast: CompiledRunner) -> None:
 
 def _compare(start: CompiledRun, stop: int, fast: CompiledRunner, slow: PythonRunner) -> None:
     ours, theirs = copy.deepcopy(start), in_python(start, slow, fast.world)
+    streams = seeding.Streams(theirs.env.np_random, theirs.rng, theirs.env.action_space.np_random)
     cut = False
     for episode in range(start.episode, stop):
         theirs.env.budget = LONGEST_WINDOW
@@ -78,7 +79,6 @@ def _compare(start: CompiledRun, stop: int, fast: CompiledRunner, slow: PythonRu
             raise CannotCompile("machine code went on where Python raises an error") from None
     with suppress(Exception):  # a failure shows as a difference
         fast.cut_at(LONGEST_WINDOW).advance(ours, [stop])
-    streams = seeding.Streams(theirs.env.np_random, theirs.rng, theirs.env.action_space.np_random)
     same_draws = cut or rng.same_states(ours.words, rng.words_of(streams))
     if not (same_draws and all(map(_agree, _arrays(ours), _arrays(theirs)))):
         raise CannotCompile(
@@ -107,9 +107,9 @@ def replay_failure(failed: CompiledRun, fast: CompiledRunner) -> None:
     fast.advance(run, [episode])
     slow = PythonRunner.of(fast.job)
     try:
-        refuse_nan(run.Q)
+        refuse_nan(run.Q, run.name)
         stop = min(episode + 1, len(run.lengths))
-        refuse_nan(slow.advance(in_python(run, slow, fast.world), [stop]))
+        refuse_nan(slow.advance(in_python(run, slow, fast.world), [stop]), run.name)
     except Exception as bug:
         bug.add_note(f"This happened with seed {run.seed}, after {episode:,} episodes.")
         raise

@@ -27,11 +27,15 @@ from rlengine.compiler.intrinsics import (
 from rlengine.compiler.refusals import CannotCompile
 from rlengine.explore.branching import Kind
 from rlengine.explore.draw_graph import DrawGraph
-from rlengine.interface.environments import Observation
+from rlengine.interface.environments import (
+    ENDLESS,
+    LONGEST_EPISODE,
+    EndlessEpisodeError,
+    Observation,
+)
 from rlengine.model.bins import Bins
 from rlengine.model.classics import Classic, Laws
 from rlengine.model.mdp import MDP, World
-from rlengine.runs.episode import ENDLESS, LONGEST_EPISODE, EndlessEpisodeError
 
 STATE, LENGTH, LONGEST = range(3)  # the entries of `Simulator.now_`; LONGEST is 0 between episodes
 UNIFORM, BOUNDED = int(Kind.UNIFORM), int(Kind.BOUNDED)

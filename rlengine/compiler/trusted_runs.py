@@ -12,8 +12,9 @@ from rlengine.compiler.compiled_runner import CompiledRun, CompiledRunner
 from rlengine.compiler.compiled_scoring import CompiledScoring
 from rlengine.compiler.refusals import CannotCompile, Doubt
 from rlengine.compiler.threads import Stop, in_threads
+from rlengine.interface.environments import EndlessEpisodeError
 from rlengine.runs import asking
-from rlengine.runs.episode import EndlessEpisodeError, name_of
+from rlengine.runs.episode import name_of
 from rlengine.runs.job import Job
 from rlengine.runs.python_runner import PythonRunner
 from rlengine.runs.results import Results
@@ -55,10 +56,7 @@ def _attempt(job: Job, threads: int, stop: Stop) -> Results | str:
     try:
         return _trusted(CompiledRunner.of(job, world), threads, stop)
     except CannotCompile as reason:
-        return (
-            f"{name_of(job.algorithm)} is not compiled: {reason}. Each run has its own copy of "
-            "any global that it changes."
-        )
+        return f"{name_of(job.algorithm)} is not compiled: {reason}."
 
 
 @dataclass
@@ -88,20 +86,20 @@ def _trusted(runner: CompiledRunner, threads: int, stop: Stop) -> Results:
     if code.failure:
         raise CannotCompile(code.failure)
 
-    first_runs = _fill(results, runner, score, threads, stop)
+    first = _fill(results, runner, score, threads, stop)
 
     seen = audit.Seen.in_(results)
     if seen.exceeds(code.seen):
         try:
             audit.check(results, runner)
             if isinstance(score, CompiledScoring):
-                score.audit(first_runs[0])
+                score.audit(first)
         except CannotCompile as reason:
             code.failure = str(reason)
             raise
         code.seen |= seen
     if score and not agent.unscored and (job.policy or seen.exceeds(agent.seen)):
-        agent.unscored = _objection(first_runs, results.scoring, job)
+        agent.unscored = _objection(results, runner)
         agent.seen |= seen
     results.unscored = results.unscored or agent.unscored
     return results
@@ -121,13 +119,13 @@ def _fill(
     score: Score[CompiledRun] | None,
     threads: int,
     stop: Stop,
-) -> list[CompiledRun]:
-    """Make every run, and return the first few. If one fails, Python gets to say why."""
+) -> CompiledRun:
+    """Make every run, and return the first. If one fails, Python gets to say why."""
     job = results.job
-    kept = [runner.start(seed) for seed in job.seeds[: asking.ASKED_RUNS]]
+    first = runner.start(job.seeds[0])
 
     def one(row: int) -> None:
-        run = kept[row] if row < len(kept) else runner.start(job.seeds[row])
+        run = runner.start(job.seeds[row]) if row else first
         try:
             finish(runner, run, job.checkpoints, score, job.snapshots)
         except (InterruptedError, EndlessEpisodeError):
@@ -138,7 +136,7 @@ def _fill(
 
     try:
         in_threads(one, range(len(job.seeds)), min(threads, len(job.seeds)), stop)
-        return kept
+        return first
     except RunFailed as failed:
         run, error = failed.run, failed.error
     # Outside the handler, so that the student's error has no other in its traceback.
@@ -155,12 +153,19 @@ class RunFailed(Exception):
         self.error = error
 
 
-def _objection(runs: list[CompiledRun], scoring: Scoring, job: Job) -> str:
-    if job.policy and any((run.Q != job.Q).any() for run in runs):
+def _objection(results: Results, runner: CompiledRunner) -> str:
+    """Play a few runs again, if possible ones that have learned, and question their agents."""
+    job = results.job
+    learned = [row for row, Q in enumerate(results.Q) if (Q != job.blank.Q).any()]
+    if job.policy and learned:
         return ""
     slow = PythonRunner.of(job)
-    objections = (asking.objection(slow.resume(run), scoring, slow) for run in runs)
-    return next(filter(None, objections), "")
+    for row, stop in sorted(asking.interviews(learned or [0], job.checkpoints), reverse=True):
+        run = runner.start(job.seeds[row])
+        runner.advance(run, [stop])
+        if reason := asking.objection(slow.resume(run), results.scoring, slow):
+            return reason
+    return ""
 
 
 def _all_but_the_dials(job: Job) -> Hashable:

@@ -24,6 +24,15 @@ UNIFORM_VALUES = 2**53  # `random()` is a whole number below this, divided by it
 NEGLIGIBLE = 1e-15  # a path this unlikely is not followed to another draw
 LONGEST_PATH = 200
 MOST_LOOP_TOPS = 2_000
+FEW_OUTCOMES = (
+    "An exact model needs a limited number of outcomes, such as self.np_random's integers, choice "
+    "and random() < p give."
+)
+WRITE_P = (
+    "For an exact model, write its table P, with the ways to each outcome added up, and use "
+    "rlkit.envs.TableEnv(P, start)."
+)
+FIXED_SEED = "For an exact model, draw from self.np_random, and let reset's seed default to None."
 
 
 class Kind(enum.IntEnum):
@@ -82,8 +91,9 @@ Trees = tuple[Hashable, ...]  # each a Fork, Repeat, End or result; play starts 
 class Unlistable(BaseException):
     """The draws cannot be listed. No `except Exception` in the way can catch this."""
 
-    def __init__(self, why: str) -> None:
+    def __init__(self, why: str, cure: str = FEW_OUTCOMES) -> None:
         self.why = why
+        self.cure = cure
 
 
 class Caller(NamedTuple):
@@ -144,7 +154,7 @@ class Brancher(Generic[Result]):
             self._begin(*self.waiting.pop())
             count += 1
             if count + len(self.waiting) > most:
-                raise Unlistable(f"can go more than {most:,} ways")
+                raise Unlistable(f"can go more than {most:,} ways", WRITE_P)
             ending: Hashable
             try:
                 ending = result = run()
@@ -190,7 +200,7 @@ class Brancher(Generic[Result]):
     def integer(self, kind: Kind, stream: Stream, size: int) -> int:
         """A whole number below `size`, each of which gets a path of its own."""
         if size > 1_000_000:
-            raise Unlistable(f"draws one of {size:,} numbers")
+            raise Unlistable(f"draws one of {size:,} numbers", WRITE_P)
         if size == 1:  # NumPy draws nothing
             return 0
         draw = self.draw(kind, stream, size)
@@ -223,14 +233,14 @@ class Brancher(Generic[Result]):
                     if _chance_of(self.path) < NEGLIGIBLE:  # as in a loop that counts its rounds
                         raise _PathEnds(End.CUT)
                     if len(self.loops) == MOST_LOOP_TOPS:
-                        raise Unlistable("has a loop that can go too many ways")
+                        raise Unlistable("has a loop that can go too many ways", WRITE_P)
                     self.loops[key] = len(self.loops) + 1
                     self.waiting.append((self.loops[key], len(self.path), tuple(self.path)))
                 raise _PathEnds(Repeat(self.loops[key]))
         if _chance_of(self.path[self.shared :]) < NEGLIGIBLE:
             raise _PathEnds(End.CUT)
         if len(self.path) >= LONGEST_PATH:
-            raise Unlistable(f"can draw more than {LONGEST_PATH} random numbers in a row")
+            raise Unlistable(f"can draw more than {LONGEST_PATH} random numbers in a row", WRITE_P)
 
     def _loop_reentered(self) -> int | None:
         """If this draw opens a new round of a while loop: the number of draws before that loop.

@@ -18,11 +18,11 @@ import numpy as np
 from rlengine.explore import branching
 from rlengine.explore.branching import Trees, Unlistable, chances_of
 from rlengine.explore.inner_states import Changed, InnerState, Role
-from rlengine.explore.rig import Arrival, Elapsed, Findings, Outcome, Rig, StartAgain
+from rlengine.explore.rig import Arrival, Culprit, Elapsed, Findings, Outcome, Rig, StartAgain
 from rlengine.explore.table_checks import Sampling
 from rlengine.explore.unknowns import WasRead
 from rlengine.interface import seeding, spaces
-from rlengine.interface.environments import NoModelError
+from rlengine.interface.environments import NoModelError, plays_its_table
 from rlengine.interface.isolation import Capsule
 from rlengine.interface.masks import Masks
 from rlengine.interface.tables import Entry, Table
@@ -48,6 +48,7 @@ class Survey:
         flags_last_step: whether a step that terminates at the time limit is truncated too.
         one_way: whether each observation always makes its draws in the same way.
         sampled: whether some rows could only be sampled, and are the stated table's.
+        refusals: a note on the actions that `step` refuses with no mask or table to explain it.
     """
 
     start: Trees
@@ -57,6 +58,7 @@ class Survey:
     masks: Masks | None
     one_way: bool
     sampled: bool
+    refusals: str
 
     @property
     def cuts_early(self) -> bool:
@@ -82,13 +84,26 @@ def entries_of(trees: Trees) -> list[Entry]:
 
 def explore(capsule: Capsule[gym.Env], stated: Stated) -> Survey:
     """Survey an environment, or raise a `NoModelError` that says why that cannot be done."""
-    findings = Findings()
     before = seeding.global_generators()
+    try:
+        survey = _attempts(capsule, stated)
+        if seeding.global_generators() == before:
+            return survey
+    except NoModelError:
+        if seeding.global_generators() == before:  # else those draws explain the complaint
+            raise
+    raise NoModelError(
+        "The environment draws from random or np.random inside a library, such as SciPy, where "
+        "its draws cannot be listed. For an exact model, draw from self.np_random."
+    )
+
+
+def _attempts(capsule: Capsule[gym.Env], stated: Stated) -> Survey:
+    findings = Findings()
     with progress("Exploring the environment") as report:
         while True:
             try:
-                survey = Explorer(Rig(capsule, findings), stated, report).survey()
-                break
+                return Explorer(Rig(capsule, findings), stated, report).survey()
             except StartAgain:
                 continue
             except Changed as changed:
@@ -98,22 +113,13 @@ def explore(capsule: Capsule[gym.Env], stated: Stated) -> Survey:
                     was_log = findings.roles[place] is Role.LOG
                     findings.roles[place] = Role.CLOCK if was_log else Role.HIDDEN
             except Unlistable as error:
-                raise NoModelError(
-                    f"The environment {error.why}{_where(error)}. An exact model needs a limited "
-                    "number of outcomes, such as self.np_random's integers, choice and "
-                    "random() < p give."
-                ) from None
+                message = f"The environment {error.why}{_where(error)}. {error.cure}"
+                raise NoModelError(message) from None
             except Exception as error:
                 if isinstance(error, NoModelError) or "old Gym" in str(error):
                     raise
                 message = f"The environment's attributes could not be saved and restored: {error!r}"
                 raise NoModelError(message) from error
-    if seeding.global_generators() != before:
-        raise NoModelError(
-            "The environment draws from random or np.random inside a library, where its draws "
-            "cannot be listed. Draw from self.np_random."
-        )
-    return survey
 
 
 def _where(error: BaseException) -> str:
@@ -137,8 +143,11 @@ class Explorer:
         self.rows: dict[int, list[Trees | None]] = {}
         self.sampling: Sampling | None = None
         self.real_generators = seeding.streams(0)
+        self.refused: dict[tuple[int, int], str] = {}  # by state and action: the error
         self.one_way = True
         self.flags_last_step = True
+        if not rig.clocks:  # what was taken for one has turned out to be more
+            self.findings.clock_edges, self.findings.own_limit = [], None
         self.limit = min(filter(None, [rig.outer_limit, self.findings.own_limit]), default=None)
         horizon = self.limit or NO_LIMIT
         edges = [edge for edge in self.findings.clock_edges if edge < horizon]
@@ -173,7 +182,28 @@ class Explorer:
         masks = self.rig.masks.collected(self.n_states)
         flags_last_step = self.flags_last_step or self.limit == self.rig.outer_limit
         sampled = self.sampling is not None
-        return Survey(start, rows, self.limit, flags_last_step, masks, self.one_way, sampled)
+        return Survey(
+            start=start,
+            rows=rows,
+            time_limit=self.limit,
+            flags_last_step=flags_last_step,
+            masks=masks,
+            one_way=self.one_way,
+            sampled=sampled,
+            refusals=self._refusals(masks),
+        )
+
+    def _refusals(self, masks: Masks | None) -> str:
+        unexplained = [pair for pair in self.refused if not masks or masks.allowed[pair]]
+        if not unexplained or plays_its_table(self.rig.env.unwrapped):
+            return ""
+        state, action = unexplained[0]
+        return (
+            f"step refuses {len(unexplained):,} of the {len(self.rows) * self.n_actions:,} pairs "
+            "of a state and an action, and they count as forbidden. If that is not meant, it is a "
+            f"bug. One is action {self.rig.actions.value_of(action)} in state {state}: "
+            f"{self.refused[state, action]}"
+        )
 
     def _check_budget(self, calls: int, done: int, known: int) -> None:
         if calls > self.budget or (calls > FEW_CALLS and calls / done * known > self.budget):
@@ -242,6 +272,8 @@ class Explorer:
         if unlisted or (masked and self.findings.masks_bind):
             return None
         usual, *later = (self._step(state, inner, action, time, masked) for time in self.times)
+        if usual is None:
+            self.refused[state, action] = self.rig.last_refusal
         if masked and usual and any(x.state != state for x in _outcomes(usual)):
             # step does not check such a move, and leaves it to the agent to heed the mask.
             self.findings.masks_bind = True
@@ -301,14 +333,17 @@ class Explorer:
         except NoModelError:
             raise
         except Exception as error:
-            # A stand-in for an attribute may be to blame. Only the real values can tell.
-            roles = self.findings.roles
-            if stand_ins := [x for x in roles if roles[x] in (Role.LOG, Role.CLOCK)]:
-                roles.update(dict.fromkeys(stand_ins, Role.HIDDEN))
-                raise StartAgain from None
             if "old Gym" in str(error):
                 raise
-            raise NoModelError(f"{what} raised {error!r}.") from error
+            culprit, roles = self.rig.culprit(error), self.findings.roles
+            stand_ins = [x for x in roles if roles[x] in (Role.LOG, Role.CLOCK)]
+            if culprit is Culprit.ATTRIBUTES and stand_ins:
+                roles.update(dict.fromkeys(stand_ins, Role.HIDDEN))
+                raise StartAgain from None
+            if culprit is Culprit.DRAWS:
+                why = "has draws that cannot be listed, such as continuous ones or SciPy's"
+                raise Unlistable(why).with_traceback(error.__traceback__) from None
+            raise NoModelError(f"{what} raised {error!r}{_where(error)}.") from error
         if arrival:
             self._arrive(arrival)
         return arrival
@@ -364,6 +399,8 @@ class Explorer:
             differences = self.rig.recorder.differences(variants[0], inner)
             if logs := [x for x, fits in differences.items() if fits and roles[x] is Role.STATE]:
                 roles.update(dict.fromkeys(logs, Role.LOG))
+                values = self.rig.recorder.unpack(inner)
+                self.findings.samples |= {place: values[place] for place in logs}
                 raise StartAgain
         if len(variants) == MOST_VARIANTS:
             raise self._hidden(outcome.state, inner, "it reads what it remembers")
@@ -374,6 +411,15 @@ class Explorer:
         recorder = self.rig.recorder
         places = recorder.differences(self.variants[state][0], inner)
         names = " and ".join(map(recorder.label, places))
+        resets = (partial(self.rig.reset, x) for x in (self.variants[state][0], inner))
+        first, second = map(self.rig.brancher.first_path, resets)
+        lasting = recorder.differences(first.inner, second.inner) if first and second else {}
+        if lasting.keys() & places.keys():
+            return NoModelError(
+                "The environment changes from one episode to the next, so no one model describes "
+                f"it: reset does not put back {' and '.join(map(recorder.label, lasting))}. If "
+                "that is not meant, have it do so."
+            )
         return NoModelError(
             f"The environment remembers more than its observation tells: in state {state}, "
             f"{names} can differ, and {consequence}. Add that to the observation."

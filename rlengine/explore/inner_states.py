@@ -252,5 +252,6 @@ class Recorder:
         try:
             dumper.dump(value)
         except (TypeError, pickle.PicklingError) as error:
-            raise Unlistable(f"keeps something that cannot be saved ({error})") from None
+            cure = "For an exact model, keep only data in its attributes."
+            raise Unlistable(f"keeps something that cannot be saved ({error})", cure) from None
         return buffer.getvalue()

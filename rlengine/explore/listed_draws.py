@@ -17,7 +17,15 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike, DTypeLike
 
-from rlengine.explore.branching import UNIFORM_VALUES, Brancher, Kind, Stream, Unlistable
+from rlengine.explore.branching import (
+    FIXED_SEED,
+    UNIFORM_VALUES,
+    WRITE_P,
+    Brancher,
+    Kind,
+    Stream,
+    Unlistable,
+)
 from rlengine.explore.unknowns import Unknown
 
 Size = int | tuple[int, ...] | None
@@ -165,7 +173,7 @@ class ListedGenerator:
     def permutation(self, x: ArrayLike) -> np.ndarray:
         items = np.asarray(x) if np.ndim(x) else np.arange(operator.index(np.asarray(x).item()))
         if len(items) > 8:
-            raise Unlistable(f"shuffles {len(items)} things, which have too many orders")
+            raise Unlistable(f"shuffles {len(items)} things, which have too many orders", WRITE_P)
         order = list(range(len(items)))
         picks = self._several(lambda i: self._below(len(order) - i, Kind.MASKED), len(order))
         for place, other in zip(reversed(range(len(order))), picks, strict=True):
@@ -269,7 +277,7 @@ class ListedPython(random.Random):
 
 def _refuse_fixed(seed: object) -> None:
     if seed is not None:
-        raise Unlistable("seeds its random numbers anew as it goes")
+        raise Unlistable("seeds its random numbers anew as it goes", FIXED_SEED)
 
 
 class ListedChance:

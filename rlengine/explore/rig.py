@@ -1,25 +1,29 @@
 """A copy of an environment, rigged to be played from any inner state, with listed draws."""
 
+import copy
 import dis
+import enum
 import math
+import traceback
 from dataclasses import dataclass, field
 from typing import NamedTuple, NoReturn
 
 import gymnasium as gym
 import numpy as np
 
-from rlengine.explore.branching import Brancher, Stream
+from rlengine.explore.branching import FIXED_SEED, Brancher, Stream, Unlistable
 from rlengine.explore.inner_states import InnerState, Place, Recorder, Role
 from rlengine.explore.listed_draws import ListedChance, ListedGenerator
 from rlengine.explore.unknowns import Unknown, Unread, WasRead
-from rlengine.interface import environments, spaces
+from rlengine.interface import environments, seeding, spaces
 from rlengine.interface.environments import Info, NoModelError
 from rlengine.interface.isolation import Capsule, Opener
 from rlengine.interface.masks import MaskNotes
 from rlengine.interface.seeding import Streams, attach
-from rlengine.support.own_code import LIBRARIES, package_of
+from rlengine.support.own_code import LIBRARIES, describe, package_of
 
 MOST_CLOCK_EDGES = 8
+REAL_TRIES = 1_000
 
 
 class Outcome(NamedTuple):
@@ -36,11 +40,26 @@ class Arrival(NamedTuple):
     inner: InnerState
 
 
+class Call(NamedTuple):
+    """A step after so many others, or with no action a reset."""
+
+    inner: InnerState
+    action: int | None
+    elapsed: int
+
+
+class Culprit(enum.Enum):
+    ATTRIBUTES = "a stand-in for a log or a clock"
+    DRAWS = "a stand-in for a generator or for what it draws"
+    ITSELF = "the environment's own code"
+
+
 @dataclass
 class Findings:
     """What earlier attempts at exploring have found out, and the next one starts from."""
 
     roles: dict[Place, Role] = field(default_factory=dict)
+    samples: dict[Place, object] = field(default_factory=dict)  # a real value of each log
     ticks: dict[Place, int] = field(default_factory=dict)  # what a step adds to each clock
     clock_edges: list[int] = field(default_factory=list)  # step counts at which a test flips
     own_limit: int | None = None
@@ -86,9 +105,12 @@ class Rig:
         self.recorder = Recorder([*environments.layers(self.env), *opener.scopes], findings.roles)
         self.clocks = [place for place, role in findings.roles.items() if role is Role.CLOCK]
         self.clock_starts: dict[Place, int] = {}
+        self.last_call: Call | None = None
+        self.last_refusal = ""
 
     def use_generators(self, real: Streams | None) -> None:
         """Have the environment draw from real generators, or with None, list its draws."""
+        self.lists_draws = real is None
         listed = (ListedGenerator(self.brancher, x) for x in (Stream.ENVIRONMENT, Stream.SAMPLER))
         environment, sampler = listed
         if not spaces.is_numbered(self.env.action_space):  # the agent samples another space
@@ -96,6 +118,7 @@ class Rig:
         attach(self.env, real or Streams(environment, environment, sampler))  # type: ignore[arg-type]
 
     def reset(self, inner: InnerState) -> Arrival:
+        self.last_call = Call(inner, None, 0)
         self.recorder.restore(inner)
         for place in self.clocks:
             self.recorder.set(place, Unread([place]))
@@ -110,6 +133,7 @@ class Rig:
         self, inner: InnerState, action: int, elapsed: Elapsed, masked: bool
     ) -> Arrival | None:
         """Gives None if the action is refused. `masked` is whether `info` ruled it out."""
+        self.last_call = Call(inner, action, elapsed.low)
         self.recorder.restore(inner)
         for place in self.clocks:
             start, tick = self.clock_starts[place], self.findings.ticks.get(place, 1)
@@ -119,6 +143,7 @@ class Rig:
         except Exception as error:
             self._count_call()
             if masked or _is_deliberate(error, action):
+                self.last_refusal = describe(error)
                 return None
             raise
         observation, reward, terminated, truncated, info = result
@@ -129,6 +154,53 @@ class Rig:
         if not outcome.terminated:
             self._check_clocks()
         return self._arrival(outcome, info)
+
+    def culprit(self, error: Exception) -> Culprit:
+        """What caused the last call's error, by making it again with fewer stand-ins."""
+        path = tuple(self.brancher.path)
+        if not self.brancher.repeat(lambda: self._fails(type(error)), path):  # type: ignore[arg-type, return-value]
+            return Culprit.ATTRIBUTES
+        in_libraries = [
+            value
+            for frame, _ in traceback.walk_tb(error.__traceback__)
+            if package_of(frame.f_globals.get("__name__")) in LIBRARIES
+            for value in frame.f_locals.values()
+        ]
+        if any(type(value) is ListedGenerator for value in in_libraries):
+            return Culprit.DRAWS
+        self.use_generators(seeding.streams(0))
+        fails = any(self._fails(type(error)) for _ in range(REAL_TRIES))
+        return Culprit.ITSELF if fails else Culprit.DRAWS
+
+    def _fails(self, kind: type[Exception]) -> bool:
+        """Whether the last call raises such an error, with real values in its logs and clocks."""
+        assert self.last_call
+        inner, action, elapsed = self.last_call
+        try:
+            self.recorder.restore(inner)
+        except TypeError:  # some places, such as a function's defaults, take no stand-in
+            return False
+        for place, sample in self.findings.samples.items():
+            if self.findings.roles[place] in (Role.LOG, Role.CLOCK):
+                self.recorder.set(place, copy.copy(sample))
+        for place, start in self.clock_starts.items():
+            self.recorder.set(place, start + self.findings.ticks.get(place, 1) * elapsed)
+        try:
+            if action is None:
+                environments.checked_reset(self.env)
+            else:
+                environments.checked_step(self.env, self.actions.value_of(action))
+        except Exception as error:
+            return type(error) is kind
+        return False
+
+    def _refuse_fixed_draws(self) -> None:
+        """An environment may seed itself anew in each episode, if it then draws nothing."""
+        core = self.env.unwrapped
+        if self.lists_draws and isinstance(core.np_random, np.random.Generator):
+            fresh, _ = gym.utils.seeding.np_random(max(core.np_random_seed, 0))
+            if core.np_random.bit_generator.state != fresh.bit_generator.state:
+                raise Unlistable("seeds its random numbers anew in each episode", FIXED_SEED)
 
     def _check_clocks(self) -> None:
         for place in self.clocks:
@@ -150,6 +222,7 @@ class Rig:
 
     def _arrival(self, outcome: Outcome, info: Info) -> Arrival:
         self._count_call()
+        self._refuse_fixed_draws()
         self.masks.note(outcome.state, outcome.terminated, info)
         return Arrival(outcome, self.recorder.capture())
 

@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rlengine.explore.branching import Unlistable
+from rlengine.explore.branching import FIXED_SEED, Unlistable
 from rlengine.explore.listed_draws import ListedGenerator, ListedPython
 from rlengine.explore.unknowns import Unknown, Unread
 from rlengine.interface.isolation import CHANNELS, Recipe
@@ -50,7 +50,7 @@ class Identities:
 def is_code(value: object) -> bool:
     """Whether this is a function or the like, as opposed to an object that can be called."""
     holds_data = isinstance(value, MethodType | partial) or not is_installed(type(value).__module__)
-    return callable(value) and not holds_data
+    return isinstance(value, classmethod) or (callable(value) and not holds_data)
 
 
 def _reference(number: int) -> object:
@@ -80,7 +80,9 @@ class Dumper(pickle.Pickler):
         if shared or isinstance(value, NOT_DATA) or is_code(value):
             return _reference, (self.identities.number_of(value),)
         if isinstance(value, AnyGenerator):
-            raise Unlistable("draws from a generator that it seeds itself, not self.np_random")
+            raise Unlistable(
+                "draws from a generator that it seeds itself, not self.np_random", FIXED_SEED
+            )
         return NotImplemented
 
 

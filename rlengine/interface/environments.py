@@ -29,6 +29,15 @@ ONLOOKERS = (
     gym.wrappers.RecordEpisodeStatistics,
     gym.wrappers.RenderCollection,
 )
+LONGEST_EPISODE = 1_000_000
+ENDLESS = (
+    f"An episode has not ended after {LONGEST_EPISODE:,} steps. Give the environment a time "
+    "limit, as in gym.make(..., max_episode_steps=200)."
+)
+
+
+class EndlessEpisodeError(RuntimeError):
+    """An episode without a time limit went on for `LONGEST_EPISODE` steps."""
 
 
 class NoModelError(ValueError):
@@ -143,8 +152,9 @@ def checked_reset(
 ) -> tuple[Observation, Info]:
     """`env.reset`, with an error for the old interface."""
     form = "def reset(self, *, seed=None, options=None), returning (observation, info)"
-    try:
-        result = env.reset(seed=seed, options=options)
+    given: Info = {"seed": seed, "options": options}
+    try:  # with only what there is, so that the defaults of the environment's own hold
+        result = env.reset(**{name: value for name, value in given.items() if value is not None})
     except TypeError as error:
         if "unexpected keyword" not in str(error):
             raise

@@ -2,8 +2,11 @@
 
 import enum
 import random
+import sys
+import threading
 from collections.abc import Iterator
-from typing import NamedTuple, TypeVar
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -51,6 +54,22 @@ def sequence(seed: int, purpose: Purpose, *more: int) -> SeedSequence:
     return SeedSequence(seed, spawn_key=(0, int(purpose), *more))
 
 
+class OwnRandom(random.Random):
+    """Takes a seed as `random` does, except that None lets it go on, so that a run repeats."""
+
+    def seed(self, a: Any = None, version: int = 2) -> None:
+        if a is not None:
+            super().seed(a, version)
+
+
+class OwnRandomState(RandomState):
+    """The same for `np.random`."""
+
+    def seed(self, seed: Any = None) -> None:
+        if seed is not None:
+            super().__init__(seed)
+
+
 class Chance:
     """What one run draws from besides its streams: its own `random`, `np.random` and so on."""
 
@@ -63,8 +82,8 @@ class Chance:
         """A new generator of this kind, independent of all others."""
         (child,) = self.sequence.spawn(1)
         if issubclass(kind, random.Random):
-            return random.Random(child.generate_state(4).tobytes())
-        return kind(SFC64(child))
+            return OwnRandom(child.generate_state(4).tobytes())
+        return OwnRandomState(SFC64(child)) if issubclass(kind, RandomState) else kind(SFC64(child))
 
 
 def spaces_of(env: gym.Env) -> Iterator[gym.Space]:
@@ -88,15 +107,20 @@ def attach(env: gym.Env, generators: Streams) -> Generator:
     return generators.agent
 
 
-def start(env: gym.Env, seed: int) -> tuple[gym.Env, Generator]:
-    """Seed a private copy of an environment and number its spaces. Returns the agent's rng too."""
+def reseed(env: gym.Env, seed: int) -> None:
+    """Seed a private copy of an environment, with any generators of its own."""
     chance = Chance(seed, Purpose.ENVIRONMENT)
-    for layer in layers(env):  # generators of the environment's own
+    for layer in layers(env):
         for name, value in vars(layer).items():
             if isinstance(value, AnyGenerator) and name != "_np_random":
                 setattr(layer, name, chance.like(type(value)))  # type: ignore[type-var]
     attach(env, Streams(*[chance.like(np.random.Generator)] * 3))
     checked_reset(env.unwrapped, seed)
+
+
+def start(env: gym.Env, seed: int) -> tuple[gym.Env, Generator]:
+    """`reseed` an environment and number its spaces. Returns the agent's rng too."""
+    reseed(env, seed)
     env = numbered(env)
     return env, attach(env, streams(seed))
 
@@ -105,3 +129,24 @@ def global_generators() -> object:
     """The state of `random` and `np.random`, to see whether anything has drawn from them."""
     _, key, *rest = np.random.get_state()  # noqa: NPY002
     return random.getstate(), np.asarray(key).tobytes(), rest
+
+
+@contextmanager
+def libraries_seeded(seed: int, purpose: Purpose = Purpose.LIBRARIES, *more: int) -> Iterator[None]:
+    """Seed the real `random`, `np.random` and any PyTorch for a while, for draws inside libraries.
+
+    The student's own code has generators of its own. These are shared by all threads, so only the
+    main one may set them.
+    """
+    words = sequence(seed, purpose, *more).generate_state(9)
+    with ExitStack() as afterwards:
+        if threading.current_thread() is threading.main_thread():
+            afterwards.callback(random.setstate, random.getstate())
+            random.seed(words[:4].tobytes())
+            afterwards.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+            np.random.seed(words[4:8])  # noqa: NPY002
+            if torch := sys.modules.get("torch"):
+                generator = torch.default_generator
+                afterwards.callback(generator.set_state, generator.get_state())
+                generator.manual_seed(int(words[8]))
+        yield

@@ -8,13 +8,13 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from rlengine.interface.environments import Observation
+from rlengine.interface.environments import Info, Observation, StepResult
 
 CARTPOLE_HINT = "For CartPole, low=[-2.4, -3, -0.21, -3], high=[2.4, 3, 0.21, 3] will do"
 
@@ -146,6 +146,11 @@ def grid_shape(space: gym.Space) -> tuple[int, ...]:
     return (numbering(space).size,)
 
 
+def first_of(space: gym.Space) -> int:
+    """The integer that stands for the value with the number 0."""
+    return int(space.start) if isinstance(space, spaces.Discrete) else 0
+
+
 def is_numbered(space: gym.Space) -> bool:
     """Whether the values of a space are 0, 1, 2, ..."""
     return isinstance(space, spaces.Discrete) and bool(space.start == 0)
@@ -157,16 +162,33 @@ def numbered(env: gym.Env) -> gym.Env:
     Continuous observations stay arrays, but become float64, so that no arithmetic on them is
     done in single precision.
     """
-    space = env.observation_space
-    n_states, n_actions = size_of(space), numbering(env.action_space, "action").size
-    if n_states is None:
-        if isinstance(space, spaces.Box) and space.dtype in (np.float16, np.float32):
-            wide = spaces.Box(space.low.astype(float), space.high.astype(float), dtype=np.float64)
-            env = gym.wrappers.TransformObservation(env, partial(np.array, dtype=float), wide)
-    elif not is_numbered(space):
-        state_of = state_reader(space)
-        env = gym.wrappers.TransformObservation(env, state_of, spaces.Discrete(n_states))
-    if not is_numbered(env.action_space):
-        action_of = numbering(env.action_space, "action").value_of
-        env = gym.wrappers.TransformAction(env, action_of, spaces.Discrete(n_actions))
-    return env
+    if is_numbered(env.observation_space) and is_numbered(env.action_space):
+        return env
+    return Numbered(env)
+
+
+class Numbered(gym.Wrapper):
+    def __init__(self, env: gym.Env) -> None:
+        super().__init__(env)
+        space, actions = env.observation_space, numbering(env.action_space, "action")
+        self.read: Callable[[Observation], Observation] | None = None
+        if n_states := size_of(space):
+            self.read, self.observation_space = state_reader(space), spaces.Discrete(n_states)
+        elif isinstance(space, spaces.Box) and space.dtype in (np.float16, np.float32):
+            low, high = space.low.astype(float), space.high.astype(float)
+            self.observation_space = spaces.Box(low, high, dtype=np.float64)
+            self.read = partial(np.array, dtype=float)
+        self.action_of = None
+        if not is_numbered(env.action_space):
+            self.action_of, self.action_space = actions.value_of, spaces.Discrete(actions.size)
+
+    def reset(self, **given: Any) -> tuple[Observation, Info]:
+        """Passes on only what it is given. Gymnasium's wrappers override a default seed."""
+        observation, info = self.env.reset(**given)
+        return self.read(observation) if self.read else observation, info
+
+    def step(self, action: int) -> StepResult:
+        action = self.action_of(action) if self.action_of else action
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        seen = self.read(observation) if self.read else observation
+        return seen, reward, terminated, truncated, info

@@ -3,7 +3,7 @@
 import copy
 import hashlib
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import gymnasium as gym
 import numpy as np
@@ -14,7 +14,7 @@ from rlengine.explore.exploring import Stated, Survey, entries_of, explore
 from rlengine.explore.table_checks import by_result, disagreement
 from rlengine.interface import environments, seeding, spaces, tables
 from rlengine.interface.environments import Env, Info, NoModelError, Observation
-from rlengine.interface.isolation import Capsule, ready_to_seal, remembered, seal
+from rlengine.interface.isolation import REMEMBERED, Capsule, ready_to_seal, remembered, seal
 from rlengine.interface.masks import USUAL_KEY, MaskNotes, Masks
 from rlengine.support.memory import must_fit
 
@@ -30,8 +30,8 @@ class MDP:
     An action that is not allowed has one entry, with the reward −inf.
 
     A model that was derived from `step` knows nothing of the states in which no agent ever has to
-    act. `unknown` marks those, (S,), and they count as worth 0. `space` is the observation space,
-    if that is not just the states' numbers.
+    act. `unknown` marks those, (S,). `space` is the observation space, if that is not just the
+    states' numbers, and `first_action` is what the environment calls action 0.
 
     >>> MDP.from_env("Taxi-v4")
     MDP(500 states, 6 actions, time limit 200)
@@ -48,11 +48,12 @@ class MDP:
     terminated: np.ndarray
     unknown: np.ndarray | None = None
     space: gym.Space | None = field(default=None, metadata={"saved": False})
+    first_action: int = field(default=0, metadata={"saved": False})
 
     @classmethod
     def from_env(cls, env: Env) -> "MDP":
         """The model of any finite environment, or a `ValueError` that says why there is none."""
-        return world_of(env).mdp
+        return world_of(env).announced().mdp
 
     @property
     def table(self) -> tables.Table:
@@ -75,6 +76,14 @@ class MDP:
     def allowed(self) -> np.ndarray:
         """(S, A) booleans: the actions that each state has."""
         return (self.expected_reward > -np.inf).reshape(self.n_states, self.n_actions)
+
+    @cached_property
+    def unreached(self) -> np.ndarray:
+        """(S,) booleans: the `unknown` states, but for those in which episodes end, worth 0."""
+        if self.unknown is None:
+            return np.zeros(self.n_states, bool)
+        known = np.repeat(~self.unknown, np.diff(self.first[:: self.n_actions]))
+        return self.unknown & ~np.isin(np.arange(self.n_states), self.next_state[known])
 
     @property
     def observation_space(self) -> gym.Space:
@@ -104,6 +113,7 @@ class World:
         flags_last_step: whether a step that terminates at the time limit is truncated too.
         cuts_early: whether some steps are truncated by their state and action, not by the clock.
         table_fault: what is wrong with the environment's own `P`, which was therefore not used.
+        refusals: a note on the actions that `step` refuses with no mask or table to explain it.
     """
 
     mdp: MDP
@@ -112,8 +122,15 @@ class World:
     flags_last_step: bool = True
     cuts_early: bool = False
     table_fault: str = ""
+    refusals: str = ""
     noted_masks: Masks | None = None
     taxi: TaxiEnv | None = None
+
+    def announced(self) -> "World":
+        """This world, once its `refusals` have been printed, now or before."""
+        if self.refusals:
+            _print_once(self.refusals)
+        return self
 
     @property
     def mask_key(self) -> str | None:
@@ -149,6 +166,11 @@ class World:
         for array in self.mdp.start, *self.mdp.table, *(self.graph or ()):
             digest.update(np.ascontiguousarray(array).data)
         return digest.digest()
+
+
+@lru_cache(maxsize=REMEMBERED)
+def _print_once(note: str) -> None:
+    print(note)
 
 
 Source = MDP | Env | tables.P
@@ -220,6 +242,7 @@ def _derive(capsule: Capsule[gym.Env]) -> World:
         *table,
         unknown=None if table is stated.table else ~reached,
         space=None if spaces.is_numbered(env.observation_space) else env.observation_space,
+        first_action=spaces.first_of(env.action_space),
     )
     graph = graph_of(survey, n_states, n_actions)
     return World(
@@ -229,6 +252,7 @@ def _derive(capsule: Capsule[gym.Env]) -> World:
         flags_last_step=survey.flags_last_step,
         cuts_early=survey.cuts_early,
         table_fault=fault,
+        refusals=survey.refusals,
         noted_masks=survey.masks,
     )
 

@@ -1,18 +1,18 @@
 """Policies and tables of values, in the forms that people have them, as arrays."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rlengine.interface import spaces
-from rlengine.interface.environments import Observation, checked_reset, checked_step
+from rlengine.interface import environments, spaces
+from rlengine.interface.environments import Info, Observation, checked_reset, checked_step
+from rlengine.model.drawing import refuse_draws
 
 # By state: an array, a dictionary or a function. A state is its number, or the observation itself.
 ByState = ArrayLike | Mapping[Any, Any] | Callable[[Any], Any]
-HOLDS_NAN = "Q holds NaN, so no action is best. Check the update that wrote it."
 TOLERANCE = 1e-6  # for the sum of the probabilities
 
 
@@ -99,26 +99,33 @@ def rows_by_state(Q: Mapping[Any, Any]) -> dict[Any, np.ndarray]:
 
 
 def as_probabilities(
-    policy: ByState, space: gym.Space, allowed: np.ndarray, states: Iterable[int] | None = None
+    policy: ByState,
+    space: gym.Space,
+    allowed: np.ndarray,
+    states: Sequence[int] | None = None,
+    first_action: int = 0,
 ) -> np.ndarray:
     """A policy as checked (S, A) probabilities. A row is all 0 where the policy says nothing.
 
     `allowed` is (S, A) booleans. A function is asked about `states`, or about all of them.
+    Actions are the environment's own, which count from `first_action`.
     """
     n_states, n_actions = allowed.shape
     if callable(policy):
-        known = called_on(policy, space, range(n_states) if states is None else states)
+        states = range(n_states) if states is None else states
+        refuse_draws(policy, lambda each, state: called_on(each, space, [state])[state], states)
+        known = called_on(policy, space, states)
     elif isinstance(policy, Mapping):
         known = by_number(policy, space)
     else:
-        return _from_array(np.asarray(policy), n_states, n_actions)
+        return _from_array(np.asarray(policy), n_states, n_actions, first_action)
     table = np.zeros(allowed.shape)
     if isinstance(policy, ActionShares):
         table = allowed / allowed.sum(axis=1, keepdims=True)
     by_shape: dict[tuple[int, ...], dict[int, Any]] = {}  # so that many are checked at once
     for state, choice in known.items():
         if isinstance(choice, Mapping):
-            choice = [choice.get(action, 0) for action in range(n_actions)]
+            choice = [choice.get(first_action + action, 0) for action in range(n_actions)]
         if choice is not None:
             by_shape.setdefault(np.shape(choice), {})[state] = choice
     for choices in by_shape.values():
@@ -127,15 +134,16 @@ def as_probabilities(
             rows = np.pad(rows, [(0, 0), (0, max(n_actions - rows.shape[1], 0))]) * allowed[listed]
             rows = np.where(rows.any(axis=1, keepdims=True), rows, table[listed])
             rows = rows / rows.sum(axis=1, keepdims=True)
-        table[listed] = _from_array(rows, len(listed), n_actions)
+        table[listed] = _from_array(rows, len(listed), n_actions, first_action)
     return table
 
 
 def shares_by_observation(policy: ByState, env: gym.Env) -> Callable[[Observation], np.ndarray]:
     """A function from an observation to each action's probability under the policy."""
     n_actions = spaces.numbering(env.action_space, "action").size
-    space = env.observation_space
+    space, first = env.observation_space, spaces.first_of(env.action_space)
     if callable(policy):  # it needs no table, so the observations may even be continuous
+        only = gym.spaces.Discrete(1)
 
         def asked(observation: Observation) -> np.ndarray:
             try:
@@ -143,7 +151,7 @@ def shares_by_observation(policy: ByState, env: gym.Env) -> Callable[[Observatio
             except (LookupError, TypeError):
                 state = spaces.state_reader(space)(observation)
                 choice = called_on(policy, space, [state])[state]
-            return as_probabilities({0: choice}, gym.spaces.Discrete(1), np.ones((1, n_actions)))[0]
+            return as_probabilities({0: choice}, only, np.ones((1, n_actions)), None, first)[0]
 
         return asked
     if spaces.size_of(space) is None:
@@ -151,7 +159,7 @@ def shares_by_observation(policy: ByState, env: gym.Env) -> Callable[[Observatio
             "With continuous observations the policy must be a function of the observation, such "
             "as lambda observation: policy(runs.Q[0], observation)."
         )
-    table = as_probabilities(policy, space, np.ones(spaces.table_shape(env), bool))
+    table = as_probabilities(policy, space, np.ones(spaces.table_shape(env), bool), None, first)
     state_of = spaces.state_reader(space)
 
     def looked_up(observation: Observation) -> np.ndarray:
@@ -163,24 +171,47 @@ def shares_by_observation(policy: ByState, env: gym.Env) -> Callable[[Observatio
     return looked_up
 
 
-def _from_array(policy: np.ndarray, n_states: int, n_actions: int) -> np.ndarray:
+def chooser(
+    policy: ByState, env: gym.Env, rng: np.random.Generator
+) -> Callable[[Observation, Info], Any]:
+    """A function that gives the policy's action. Any function may answer with actions itself."""
+    if callable(policy) and not isinstance(env.action_space, gym.spaces.Discrete):
+        return lambda observation, info: policy(observation)
+    shares_at = shares_by_observation(policy, env)
+    action_of = spaces.numbering(env.action_space, "action").value_of
+    return lambda observation, info: action_of(draw(shares_at(observation), rng))
+
+
+def _from_array(policy: np.ndarray, n_states: int, n_actions: int, first: int) -> np.ndarray:
+    actions = first + np.arange(n_actions)
     if policy.shape == (n_states,):
-        if not np.isin(policy, np.arange(n_actions)).all():
-            raise ValueError(f"A policy's actions must be integers from 0 to {n_actions - 1}.")
-        return (policy[:, None] == np.arange(n_actions)).astype(float)
+        if not np.isin(policy, actions).all():
+            raise ValueError(
+                f"A policy's actions must be integers from {first} to {actions[-1]}, as the "
+                "environment takes them. For a table of action values, pass rlkit.greedy(Q)."
+            )
+        return (policy[:, None] == actions).astype(float)
     if policy.shape != (n_states, n_actions):
         raise ValueError(
             f"A policy must be {n_states} actions or ({n_states}, {n_actions}) probabilities, "
             f"got shape {policy.shape}."
         )
     policy = np.ascontiguousarray(policy, float)
-    total = policy.sum(axis=1, keepdims=True)
+    silent = unknown_rows(policy)[:, None]
+    total = np.where(silent, 1, policy.sum(axis=1, keepdims=True))
+    policy = np.where(silent, 0, policy)
     if not ((policy >= 0).all() and np.allclose(total, 1, rtol=0, atol=1e-6)):
         raise ValueError(
             "Each row of a policy must be probabilities that sum to 1. "
             "For a table of action values, pass rlkit.greedy(Q)."
         )
     return policy / total
+
+
+def unknown_rows(table: np.ndarray) -> np.ndarray:
+    """Which rows are all NaN, as `solve` leaves them. If all rows are, that is a fault instead."""
+    blank = np.isnan(table).all(axis=1)
+    return blank & ~blank.all()
 
 
 class Move(NamedTuple):
@@ -195,14 +226,14 @@ class Move(NamedTuple):
 
 def roll_out(
     env: gym.Env,
-    choose: Callable[[Observation, dict[str, Any]], int],
+    choose: Callable[[Observation, Info], Any],
     most_steps: int,
     seed: int | None = None,
 ) -> tuple[Observation, Iterator[Move]]:
     """Reset, and return the first observation and the moves, which are made as they are read."""
     first, info = checked_reset(env, seed)
 
-    def moves(observation: Observation, info: dict[str, Any]) -> Iterator[Move]:
+    def moves(observation: Observation, info: Info) -> Iterator[Move]:
         for _ in range(most_steps):
             action = choose(observation, info)
             observation, reward, terminated, truncated, info = checked_step(env, action)
@@ -211,6 +242,17 @@ def roll_out(
                 return
 
     return first, moves(first, info)
+
+
+def whole_return(env: gym.Env, choose: Callable[[Observation, Info], Any]) -> float:
+    """The return of one episode, which must end."""
+    longest = environments.time_limit(env) or environments.LONGEST_EPISODE
+    total = 0.0
+    for move in roll_out(env, choose, longest)[1]:
+        total += move.reward
+    if not (move.terminated or move.truncated):
+        raise environments.EndlessEpisodeError(environments.ENDLESS)
+    return total
 
 
 def draw(probabilities: ArrayLike, rng: np.random.Generator) -> int:

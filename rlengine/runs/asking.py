@@ -7,10 +7,9 @@ agent that does so goes by something other than Q.
 
 import itertools
 import math
-import sys
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -26,7 +25,6 @@ from rlengine.runs.python_runner import PythonRun, PythonRunner
 from rlengine.runs.scoring import TELL_TRAIN, Greedy, Scoring
 from rlengine.support.line_limit import TooManyLines, line_limit
 
-ASKED_RUNS = 3  # of a job
 QUESTIONS = 500  # on one walk, which then finishes the state that it is in
 FEWER_QUESTIONS = 150  # for an untrained agent, which is much the same everywhere
 MOST_LINES = 1_000_000  # of the student's, on one walk
@@ -35,12 +33,12 @@ SLIGHT, CLEAR = 2, 6
 ODD_REWARD = 0.37  # which no table has learned to expect
 
 NO_POLICY = (
-    "Q is no table, so it has no greedy policy. Say which policy the weights stand for, with "
+    "{name} is no table, so it has no greedy policy. Say which policy the weights stand for, with "
     "@rlkit.scored_by(policy) above the function."
 )
 NEVER_WRITES = (
-    "it never writes to the Q that it is given, and that is the table that is scored. Change Q in "
-    "place, as in Q[state, action] += ... or Q[:] = ..., since Q = ... only makes a new table."
+    "it never writes to the {name} that it is given, and that is what is scored. Change {name} in "
+    "place, as in {name}[...] += ... or {name}[:] = ..., since {name} = ... only makes a new array."
 )
 
 
@@ -65,18 +63,15 @@ def scoring_of(job: Job, runner: PythonRunner) -> Scoring:
     if job.policy:
         return scoring
     if not job.has_table:
-        return Scoring(wanted=False, unscored=NO_POLICY)
+        return Scoring(wanted=False, unscored=NO_POLICY.format(name=job.blank.name))
 
     untrained = runner.start(job.seeds[0], quiet=True)
-    # It gets the settings in which all schedules end, since those explore least.
-    untrained.episode = job.episodes
-    untrained.steps = sys.maxsize
     greedy = Greedy(_mask_heeded(job, untrained))
     answer = _first_misfit(untrained, greedy, FEWER_QUESTIONS)
     if answer:
         greedy = replace(greedy, takes_first=True)
         if _first_misfit(untrained, greedy, FEWER_QUESTIONS):
-            return Scoring(wanted=False, unscored=_goes_by_something_else(answer))
+            return Scoring(wanted=False, unscored=_goes_by_something_else(answer, job.blank.name))
 
     world = job.problem.simulated
     if not isinstance(world, World):
@@ -87,27 +82,42 @@ def scoring_of(job: Job, runner: PythonRunner) -> Scoring:
     return replace(scoring, greedy=greedy, allowed=None if allowed.all() else allowed)
 
 
+def interviews(rows: Sequence[int], checkpoints: np.ndarray) -> set[tuple[int, int]]:
+    """Which of these runs to ask, and after how many episodes. A fault may fade as it learns."""
+    trained = checkpoints[checkpoints > 0].tolist()
+    stops = trained[-1], trained[len(trained) // 3], trained[0]
+    return set(zip(itertools.cycle(rows), stops))
+
+
 def objection(run: PythonRun, scoring: Scoring, runner: PythonRunner) -> str:
-    """Why the scores of a finished run are not its agent's own, or "" if they are."""
+    """Why the score of a run as it stands is not its agent's own, or "" if it is."""
     learns_elsewhere = run.policy and not run.arrays.keys().isdisjoint(run.policy.names)
     unchanged = np.array_equal(run.Q, runner.blank.Q) and not learns_elsewhere
-    if unchanged and not _writes_to_q(runner, max(QUESTIONS, run.lengths[0])):
-        return NEVER_WRITES
+    is_over = run.episode == len(run.lengths)
+    if is_over and unchanged and not _writes_to_q(runner, max(QUESTIONS, run.lengths[0])):
+        return NEVER_WRITES.format(name=run.name)
     answer = _first_misfit(run, scoring.greedy, QUESTIONS) if scoring.greedy else None
-    return _goes_by_something_else(answer) if answer else ""
+    return _goes_by_something_else(answer, run.name) if answer else ""
 
 
-def _goes_by_something_else(answer: Answer) -> str:
+def _goes_by_something_else(answer: Answer, name: str) -> str:
     return (
         f"in state {answer.state} it mostly takes action {answer.favourite}, and does not take "
-        f"action {answer.shunned} as often, though Q rates none higher. Perhaps it has a mask of "
-        "its own, or a second table, or takes the lowest value. Name the policy that it follows, "
-        f"with @rlkit.scored_by(policy) above the function. {TELL_TRAIN}"
+        f"action {answer.shunned} as often, though {name} rates none higher. Perhaps it has a "
+        "mask of its own, or a second table, or takes the lowest value. Name the policy that it "
+        f"follows, with @rlkit.scored_by(policy) above the function. {TELL_TRAIN}"
     )
 
 
+@contextmanager
+def _trying() -> Iterator[None]:
+    """An agent that the stand-in sends into an endless loop has given no answer."""
+    with suppress(TooManyLines), line_limit(MOST_LINES), np.errstate(all="ignore"):
+        yield
+
+
 def _first_misfit(run: PythonRun, greedy: Greedy, questions: int) -> Answer | None:
-    with suppress(TooManyLines), line_limit(MOST_LINES):
+    with _trying():
         return next((x for x in _answers(run, greedy, questions) if x.shunned is not None), None)
     return None
 
@@ -123,7 +133,7 @@ def _mask_heeded(job: Job, run: PythonRun) -> str | None:
         return None
     greedy = Greedy(key)
     against = by_chance = 0.0
-    with suppress(TooManyLines), line_limit(MOST_LINES):
+    with _trying():
         for answer in _answers(run, greedy, QUESTIONS):
             ruled_out = ~greedy.allowed(answer.info, n_actions)
             against += sum(n for action, n in answer.counts.items() if ruled_out[action])
@@ -134,8 +144,8 @@ def _mask_heeded(job: Job, run: PythonRun) -> str | None:
 def _answers(original: PythonRun, greedy: Greedy, questions: int) -> Iterator[Answer]:
     """Walk a spare copy of the run by its own choices, and question it in each state."""
     run = original.spare()
-    settings = [run.last_settings()]
-    if run.last_numbers().get("epsilon", 0) > 0.5:  # so much exploring would hide the rest
+    settings = [_final_settings(run)]
+    if run.numbers.final().get("epsilon", 0) > 0.5:  # so much exploring would hide the rest
         settings.append(settings[0] | {"epsilon": 0.05})
     # A first action may be an exploring start. Ask for the second, where that teaches nothing.
     stand_in = StandIn(run, passes=0 if _learns_at_once(original) else 1)
@@ -157,6 +167,11 @@ def _answers(original: PythonRun, greedy: Greedy, questions: int) -> Iterator[An
         except Exception:  # if it is a bug, the runs will show it better
             asked += questions // 10
             over = True
+
+
+def _final_settings(run: PythonRun) -> dict[str, object]:
+    """The settings in which all schedules end, since those explore least."""
+    return {**run.arrays, **run.constants, **run.numbers.final()}
 
 
 def _question(
@@ -189,7 +204,7 @@ class StandIn(gym.Wrapper):
         """The last action that the agent takes."""
         self.opening = int(state), info
         self.taken: list[int] = []
-        with suppress(OutOfSteps), np.errstate(all="ignore"):
+        with suppress(OutOfSteps):
             self.run.algorithm(self, self.run.Q, self.run.rng, **settings)
         return range(self.run.env.n_actions).index(self.taken[-1])
 
@@ -208,7 +223,7 @@ def _learns_at_once(original: PythonRun) -> bool:
     """Whether the agent's arrays change between its first step and its second."""
     run = original.spare()
     with suppress(Exception):
-        StandIn(run, passes=1).ask(*run.env.reset(), run.last_settings())
+        StandIn(run, passes=1).ask(*run.env.reset(), _final_settings(run))
         pairs = [(run.Q, original.Q), *((x, original.arrays[k]) for k, x in run.arrays.items())]
         return not all(itertools.starmap(np.array_equal, pairs))
     return True

@@ -9,24 +9,22 @@ import gymnasium as gym
 import numpy as np
 
 from rlengine.interface import environments, spaces
-from rlengine.interface.environments import Info, Observation, StepResult
+from rlengine.interface.environments import (
+    ENDLESS,
+    LONGEST_EPISODE,
+    EndlessEpisodeError,
+    Info,
+    Observation,
+    StepResult,
+)
 
 Algorithm = Callable[..., object]
-LONGEST_EPISODE = 1_000_000
-ENDLESS = (
-    f"An episode has not ended after {LONGEST_EPISODE:,} steps. Give the environment a time "
-    "limit, as in gym.make(..., max_episode_steps=200)."
-)
 NUMBERED = "train gives each observation as one number. For its entries, write"
 STEP_FORM = "next_state, reward, terminated, truncated, info = env.step(action)"
 
 
 def name_of(algorithm: object) -> str:
     return getattr(algorithm, "__name__", type(algorithm).__name__)
-
-
-class EndlessEpisodeError(RuntimeError):
-    """An episode without a time limit went on for `LONGEST_EPISODE` steps."""
 
 
 class OutOfSteps(BaseException):

@@ -1,5 +1,6 @@
 """What is to be run: a `Problem`, which is the environment, and a `Job`, which is all the rest."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -40,7 +41,7 @@ class Problem:
         if self.n_states is None:
             return reason or ONLY_CLASSICS
         try:
-            return world_of(self.env)
+            return world_of(self.env).announced()
         except NoModelError as error:
             return reason or str(error)
 
@@ -108,6 +109,7 @@ class Job:
         arrays = self.memory | self.settings.arrays
         return Run(
             seed=0,
+            name=list(inspect.signature(self.algorithm).parameters)[1],
             Q=Q,
             arrays={name: np.array(array, order="C") for name, array in arrays.items()},
             returns=np.zeros(self.episodes),

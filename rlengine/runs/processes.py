@@ -7,11 +7,13 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from rlengine.runs.asking import ASKED_RUNS, objection, scoring_of
+from rlengine.interface import seeding
+from rlengine.runs.asking import interviews, objection, scoring_of
+from rlengine.runs.changes import notes_on_changes
 from rlengine.runs.job import Job
-from rlengine.runs.python_runner import PythonRunner, libraries_seeded
+from rlengine.runs.python_runner import PythonRun, PythonRunner
 from rlengine.runs.results import Results
-from rlengine.runs.run import Run, finish
+from rlengine.runs.run import Run, Unscorable, finish
 from rlengine.runs.scoring import Scoring
 from rlengine.support.progress import progress
 
@@ -28,18 +30,26 @@ class Task:
     checkpoints: np.ndarray
     snapshots: bool
     seed: int
-    is_asked: bool
+    asked_at: list[int]  # the checkpoints at which its agent is questioned
 
     def __call__(self, after_episode: Callable[[], None] = lambda: None) -> Run:
-        with libraries_seeded(self.seed):
+        with seeding.libraries_seeded(self.seed):
             run = self.runner.start(self.seed)
             run.after_episode = after_episode
-            score = self.scoring.in_python if self.scoring.wanted else None
+            score = self._score if self.scoring.wanted else None
             finish(self.runner, run, self.checkpoints, score, self.snapshots)
-            if score and self.is_asked:
-                run.unscored = objection(run, self.scoring, self.runner) or run.unscored
+            if self.asked_at:
+                run.notes |= notes_on_changes(self.runner.start(self.seed, quiet=True), run)
         # Without the student's objects, which could not be sent back.
         return Run(**{field.name: getattr(run, field.name) for field in fields(Run)})
+
+    def _score(self, run: PythonRun, tables: np.ndarray, stops: np.ndarray) -> list[float]:
+        # Any draws inside libraries are kept apart from those of the run.
+        with seeding.libraries_seeded(self.seed, seeding.Purpose.TEST, run.episode):
+            is_asked = run.episode in self.asked_at
+            if is_asked and (reason := objection(run, self.scoring, self.runner)):
+                raise Unscorable(reason)
+            return self.scoring.in_python(run, tables, stops)
 
 
 def run_in_python(jobs: Sequence[Job], explain: Callable[[], None], quiet: bool) -> list[Results]:
@@ -53,10 +63,11 @@ def run_in_python(jobs: Sequence[Job], explain: Callable[[], None], quiet: bool)
         scoring = scoring_of(job, runner)
         results = Results.empty(job, scoring, compiled=False)
         everything.append(results)
+        asked = interviews(range(len(job.seeds)), job.checkpoints)
         for row, seed in enumerate(job.seeds):
             rows.append((results, row))
-            is_asked = row < ASKED_RUNS
-            tasks.append(Task(runner, scoring, job.checkpoints, job.snapshots, seed, is_asked))
+            stops = [stop for which, stop in asked if which == row]
+            tasks.append(Task(runner, scoring, job.checkpoints, job.snapshots, seed, stops))
     # What a function prints should appear as it goes, and in order, so it stays in this process.
     may_spread = not any("print" in job.words for job in jobs)
     for (results, row), run in zip(rows, _run_all(tasks, explain, may_spread, quiet), strict=True):

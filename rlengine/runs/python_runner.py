@@ -1,9 +1,6 @@
 """Running an algorithm in plain Python on the real environment, which defines what is right."""
 
-import random
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -43,14 +40,11 @@ class PythonRun(Run):
     numbers: Numbers
     after_episode: Callable[[], None] = lambda: None
 
-    def last_numbers(self) -> dict[str, float]:
-        """The numeric settings of the last episode played."""
-        last = max(self.episode - 1, 0)
-        return self.numbers.at(last, self.steps - int(self.lengths[last]))
-
     def last_settings(self) -> dict[str, object]:
-        """All that the algorithm was passed by name in that episode."""
-        return {**self.arrays, **self.constants, **self.last_numbers()}
+        """All that the algorithm was passed by name in the last episode played."""
+        last = max(self.episode - 1, 0)
+        numbers = self.numbers.at(last, self.steps - int(self.lengths[last]))
+        return {**self.arrays, **self.constants, **numbers}
 
     def spare(self) -> "PythonRun":
         """A silent copy of the run as it stands, with other random numbers, to try things on."""
@@ -124,24 +118,3 @@ class PythonRunner:
                 run.after_episode()
             tables[k] = run.Q
         return tables
-
-
-@contextmanager
-def libraries_seeded(seed: int) -> Iterator[None]:
-    """Seed the real `random` and `np.random` for a while, for draws made inside libraries.
-
-    The student's own code has generators of its own. These are shared by all threads, so only the
-    main one may set them.
-    """
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = random.getstate(), np.random.get_state()  # noqa: NPY002
-    words = seeding.sequence(seed, seeding.Purpose.LIBRARIES).generate_state(8)
-    random.seed(words[:4].tobytes())
-    np.random.seed(words[4:])  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(before[0])
-        np.random.set_state(before[1])  # noqa: NPY002

@@ -1,6 +1,6 @@
 """A job's runs, side by side in arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,7 +11,10 @@ from rlengine.runs.scoring import Scoring
 
 @dataclass(kw_only=True, eq=False)
 class Results:
-    """Each array has a row for each seed. If `unscored` gives a reason, `scores` mean nothing."""
+    """Each array has a row for each seed. If `unscored` gives a reason, `scores` mean nothing.
+
+    `arrays` are the algorithm's memory, and any array among its settings that a run has changed.
+    """
 
     job: Job
     scoring: Scoring
@@ -23,6 +26,7 @@ class Results:
     snapshots: np.ndarray | None
     arrays: dict[str, np.ndarray]
     unscored: str
+    notes: set[str] = field(default_factory=set)
 
     @classmethod
     def empty(cls, job: Job, scoring: Scoring, compiled: bool) -> "Results":
@@ -47,6 +51,11 @@ class Results:
         self.scores[row, : len(run.scores)] = run.scores
         if self.snapshots is not None:
             self.snapshots[row] = run.snapshots
-        for name, array in self.arrays.items():
-            array[row] = run.arrays[name]
+        for name, array in run.arrays.items():
+            given = self.job.blank.arrays[name]
+            if name not in self.arrays and array.tobytes() != given.tobytes():
+                self.arrays.setdefault(name, np.repeat(given[None], len(self.Q), axis=0))
+            if name in self.arrays:
+                self.arrays[name][row] = array
+        self.notes |= run.notes
         self.unscored = self.unscored or run.unscored

@@ -6,8 +6,6 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from rlengine.model.policies import HOLDS_NAN
-
 DIVERGED = "If the numbers grew until they overflowed, lower the step size."
 
 
@@ -15,11 +13,16 @@ DIVERGED = "If the numbers grew until they overflowed, lower the step size."
 class Run:
     """A run so far. `returns` and `lengths` have room for all its episodes.
 
-    `arrays` are those that the algorithm is passed by name. `scores` and `snapshots` get an entry
-    at each checkpoint, and `unscored` says why the scores would not be the agent's own.
+    Attributes:
+        name: what the algorithm calls `Q`.
+        arrays: those that it is passed by name.
+        scores, snapshots: an entry for each checkpoint so far.
+        unscored: why the scores would not be the agent's own.
+        notes: anything else that the student should be told.
     """
 
     seed: int
+    name: str
     Q: np.ndarray
     arrays: dict[str, np.ndarray]
     returns: np.ndarray
@@ -29,11 +32,13 @@ class Run:
     scores: list[float] = field(default_factory=list)
     snapshots: list[np.ndarray] = field(default_factory=list)
     unscored: str = ""
+    notes: set[str] = field(default_factory=set)
 
     def copy(self, seed: int) -> "Run":
         """A run for this seed that stands where this one does, and has no scores yet."""
         return Run(
             seed=seed,
+            name=self.name,
             Q=self.Q.copy(),
             arrays={name: array.copy() for name, array in self.arrays.items()},
             returns=self.returns.copy(),
@@ -78,7 +83,7 @@ def finish(
     for first in range(0, len(checkpoints), runner.stride):
         stops = checkpoints[first : first + runner.stride]
         tables = runner.advance(run, stops)
-        refuse_nan(tables)
+        refuse_nan(tables, run.name)
         if snapshots:
             run.snapshots.extend(tables.copy())  # a policy may write to the one that it is given
         if score and not run.unscored:
@@ -88,7 +93,8 @@ def finish(
                 run.unscored = str(reason)
 
 
-def refuse_nan(tables: np.ndarray) -> None:
+def refuse_nan(tables: np.ndarray, name: str) -> None:
     if np.isnan(tables).any():
-        hint = " Leave the −inf entries, which mark forbidden actions, out of sums and products."
-        raise ValueError(HOLDS_NAN + (hint if np.isneginf(tables).any() else f" {DIVERGED}"))
+        hint = "Leave the −inf entries, which mark forbidden actions, out of sums and products."
+        hint = hint if np.isneginf(tables).any() else DIVERGED
+        raise ValueError(f"{name} holds NaN. Check the update that wrote it. {hint}")

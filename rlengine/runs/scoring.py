@@ -11,12 +11,18 @@ from rlengine.interface import environments, masks, seeding
 from rlengine.interface.environments import Info, Observation
 from rlengine.interface.isolation import ready_to_seal, seal
 from rlengine.model import solving
+from rlengine.model.drawing import refuse_draws
 from rlengine.model.mdp import MDP
-from rlengine.model.policies import draw, roll_out, shares_of
+from rlengine.model.policies import Move, draw, roll_out, shares_of
 from rlengine.runs.python_runner import PythonRun
 from rlengine.runs.run import Run, Unscorable
 
-LONGEST_TEST = 1_000  # steps, where nothing is known to end an episode later
+LONGEST_TEST = 1_000  # steps, unless training has shown that episodes end later
+LONGEST_FIRST_TEST = 20_000  # before training has shown anything
+CUT = (
+    "Some test episodes did not end, so greedy_returns counts only their first steps. Give the "
+    "environment a time limit, as in gym.wrappers.TimeLimit(env, 200)."
+)
 TELL_TRAIN = (
     "To forbid actions, pass initial_q=np.where(allowed, 0, -np.inf), or have the environment "
     'give info["action_mask"].'
@@ -84,30 +90,37 @@ class Scoring:
 
     def in_python(self, run: PythonRun, tables: np.ndarray, stops: np.ndarray) -> list[float]:
         """The score of a run as it stands. `tables` holds a copy of its Q."""
-        (Q,) = tables
         if self.mdp and self.greedy:
             return list(self.of_tables(tables))
-        if self.mdp:
-            policy = _declared(run, Q)
-            return [self.of_shares(np.array([policy(state) for state in self.states.tolist()]))]
+        return [self._exact(run, *tables) if self.mdp else self._sampled(run, *tables)]
+
+    def _exact(self, run: PythonRun, Q: np.ndarray) -> float:
+        policy, states = _declared(run, Q), self.states.tolist()
+        if not run.scores or run.episode == len(run.lengths):  # first and last, as it takes long
+            refuse_draws(policy, lambda each, state: each(state), states)
+        return self.of_shares(np.array([policy(state) for state in states]))
+
+    def _sampled(self, run: PythonRun, Q: np.ndarray) -> float:
         streams = seeding.test_streams(run.seed, run.episode)
-        total = 0.0
         longest = environments.time_limit(run.env)
         longest = longest or longest_test(run, run.episode, run.env.longest_truncated)
+        total = 0.0
         for env in _copies(run, streams, self.episodes):
-            for reward in self._rewards(env, run, Q, streams.agent, longest):
-                total += reward
-        return [total / self.episodes]
+            for move in self._moves(env, run, Q, streams.agent, longest):
+                total += move.reward
+            if not (move.terminated or move.truncated):
+                run.notes.add(CUT)
+        return total / self.episodes
 
-    def _rewards(
+    def _moves(
         self, env: gym.Env, run: PythonRun, Q: np.ndarray, rng: np.random.Generator, longest: int
-    ) -> list[float]:
-        """Those of one test episode."""
+    ) -> list[Move]:
+        """One test episode."""
         greedy = self.greedy
         if greedy is None:
             policy = _declared(run, Q)
             _, moves = roll_out(env, lambda seen, info: draw(policy(seen), rng), longest)
-            return [move.reward for move in moves]
+            return list(moves)
         last = ""
 
         def choose(state: int, info: Info) -> int:
@@ -119,7 +132,7 @@ class Scoring:
 
         _, moves = roll_out(env, choose, longest)
         try:
-            return [move.reward for move in moves]
+            return list(moves)
         except Exception as error:
             raise Unscorable(
                 f"the greedy policy takes {last}, and that raises {error!r}. {TELL_TRAIN}"
@@ -128,8 +141,9 @@ class Scoring:
 
 def longest_test(run: Run, episode: int, longest_truncated: int = 0) -> int:
     """Where test episodes are cut if there is no time limit. A greedy policy may never finish."""
-    last = int(run.lengths[episode - 1]) if episode else 0
-    return max(LONGEST_TEST, longest_truncated, 2 * last)
+    if not episode:
+        return LONGEST_FIRST_TEST
+    return max(LONGEST_TEST, longest_truncated, 2 * int(run.lengths[episode - 1]))
 
 
 def _copies(run: PythonRun, streams: seeding.Streams, count: int) -> Iterator[gym.Env]:
@@ -149,4 +163,5 @@ def _declared(run: PythonRun, Q: np.ndarray) -> Callable[[Observation], np.ndarr
     settings = run.last_settings()
     named = {name: settings[name] for name in names}
     named |= {name: run.arrays[name].copy() for name in names if name in run.arrays}
-    return lambda observation: shares_of(function(Q, observation, **named), run.env.n_actions)
+    n_actions = run.env.n_actions
+    return lambda observation: shares_of(function(Q, observation, **named), n_actions)

@@ -1,5 +1,6 @@
 """What an algorithm is called with besides `env`, `Q` and `rng`."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -39,6 +40,10 @@ class Numbers:
             if length:
                 values[k] = ramp(start, end, length, steps)
         return {name: kind(x) for (name, kind), x in zip(self.kinds.items(), values, strict=True)}
+
+    def final(self) -> dict[str, float]:
+        """The numbers once every schedule has run its course."""
+        return self.at(-1, sys.maxsize)
 
 
 @dataclass(frozen=True, eq=False)

@@ -91,7 +91,10 @@ def _checkpoints(checkpoints: int | Iterable[int], episodes: int) -> np.ndarray:
 def _initial(initial_q: ArrayLike, problem: Problem, has_policy: bool) -> np.ndarray:
     Q = np.asarray(initial_q)
     if Q.dtype.kind not in "iuf" or np.isnan(Q).any() or not Q.size:
-        raise ValueError("initial_q must be a number, or an array of them, and none may be NaN.")
+        raise ValueError(
+            "initial_q must be a number, or an array of them, and none may be NaN. To start "
+            "unknown values at 0, pass np.where(np.isnan(Q), 0, Q)."
+        )
     if Q.ndim and (has_policy or problem.n_states is None):
         return np.array(Q, float, order="C")
     try:

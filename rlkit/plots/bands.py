@@ -31,7 +31,8 @@ class Band:
 
 def _confidence_interval(returns: np.ndarray, statistic: str = "mean") -> Edges:
     low, high = stats.interval(returns, statistic, axis=0)
-    return np.asarray(low), np.asarray(high)
+    tied = np.isnan(low)  # there is no interval, so the band closes in on the curve
+    return np.where(tied, returns[0], low), np.where(tied, returns[0], high)
 
 
 def _standard_deviation(returns: np.ndarray, divided_by: float = 1) -> Edges:

@@ -35,6 +35,11 @@ def intervals(
         ends = np.array([low, high])
         ax.plot(ends, [y, y], color=colour, linewidth=10, alpha=0.45, solid_capstyle="butt")
         ax.plot(value, y, "|", color=colour, markersize=18, markeredgewidth=3)
+        if np.isnan(low):
+            note = "no spread, so no interval"
+            ax.annotate(
+                note, (float(value), y), (0, 11), textcoords="offset points", ha="center", size=9
+            )
     ax.set_yticks(range(len(scores)), [literal(label) for label in scores])
     ax.set(ylim=(len(scores) - 0.4, -0.6), xlabel="Score")
     name = "IQM" if statistic.lower() == "iqm" else "Mean"

@@ -147,7 +147,8 @@ def _possible_actions(policy: policies.ByState, env: gym.Env, states: list[int])
     table = np.asarray(policy)
     if table.dtype == bool and table.shape == everything.shape:
         return table
-    return policies.as_probabilities(policy, env.observation_space, everything, states) > 0
+    first = spaces.first_of(env.action_space)
+    return policies.as_probabilities(policy, env.observation_space, everything, states, first) > 0
 
 
 def _described(env: gym.Env) -> np.ndarray:

@@ -47,7 +47,7 @@ class Comparison:
         if low < high:
             span = f"{100 * self.confidence:g}% confidence interval {_text(low)} to {_text(high)}"
         else:
-            span = "no variation between runs"
+            span = "no variation between runs, so no interval"
         p_value = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.2g}"
         runs = f"{self.runs[0]} and {self.runs[1]} runs"
         return f"the mean difference is {_text(self.difference)} ({span}, {p_value}, {runs})"
@@ -89,7 +89,7 @@ def compare(
     if is_zero_or_one(both):
         verdicts.append(_fisher_test(both > 0.5, len(first), 1.0, tail))
     elif is_constant(both):
-        verdicts.append(_Verdict(low=0.0, high=0.0, p_value=1.0))
+        verdicts.append(_Verdict(low=np.nan, high=np.nan, p_value=1.0))
     elif is_constant(first) and is_constant(second):  # no spread for a t test to judge by
         verdicts.append(_fisher_test(is_high(both), len(first), abs(difference), tail))
     else:

@@ -4,6 +4,7 @@ import numpy as np
 import scipy
 
 from rlkit._support.arguments import suggest
+from rlkit._support.number_format import brief
 from rlkit.stats import bootstrap, proportions
 from rlkit.stats.estimates import runs_cut, trim_of, trimmed_mean
 from rlkit.stats.inputs import (
@@ -20,6 +21,27 @@ from rlkit.stats.inputs import (
 )
 
 METHODS = ("t", "bootstrap")
+
+
+class NoInterval(tuple[float, float]):
+    """A pair of NaNs that prints as the reason."""
+
+    runs: int
+    score: float
+
+    def __new__(cls, runs: int, score: float) -> "NoInterval":
+        pair = super().__new__(cls, (np.nan, np.nan))
+        pair.runs, pair.score = runs, score
+        return pair
+
+    def __getnewargs__(self) -> tuple[int, float]:
+        return self.runs, self.score
+
+    def __repr__(self) -> str:
+        return (
+            f"No interval: all {self.runs:,} runs score {brief(self.score)}, and that does not "
+            "tell how far off another could be."
+        )
 
 
 def interval(
@@ -46,8 +68,11 @@ def interval(
     >>> np.round(interval([1, 1, 1, 1, 1]), 2)
     array([0.48, 1.  ])
 
-    Runs that all tie at another value give an interval of no width, because nothing in them
-    tells how far off a different run could be.
+    Runs that all tie at another value give no interval, because nothing in them tells how far off
+    a different run could be. Both ends are then NaN.
+
+    >>> interval([-13, -13, -13])
+    No interval: all 3 runs score −13, and that does not tell how far off another could be.
     """
     runs = sample(scores, axis)
     trim = trim_of(statistic)
@@ -65,7 +90,10 @@ def interval(
         low, high = _t_interval(runs, trim, tail)
     else:
         low, high = _bootstrap_interval(runs, trim, tail, resamples, seed)
-    low, high = _widen_for_two_values(runs, low, high, trim, tail)
+    if runs.ndim == 1 and is_constant(runs):
+        return NoInterval(len(runs), float(runs[0]))
+    ends = _widen_for_two_values(runs, low, high, trim, tail)
+    low, high = np.where(is_constant(runs), np.nan, ends)
     return as_value(low), as_value(high)
 
 

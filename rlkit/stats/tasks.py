@@ -21,6 +21,7 @@ from rlkit.stats.inputs import (
     Value,
     as_value,
     has_two_values,
+    is_constant,
     is_high,
     is_zero_or_one,
     sample,
@@ -97,6 +98,8 @@ def across_tasks(
         shares = np.array(_share_ends(is_high(pooled), sizes, tail))
         low, high = pooled.min() + np.ptp(pooled) * proportions.trimmed_share(shares, trim)
         ends = _widest(ends, (low, high))
+    elif is_constant(np.array(ends)):  # no spread, so no interval
+        return Estimate(as_value(value), np.nan, np.nan)
     return Estimate(as_value(value), as_value(ends[0]), as_value(ends[1]))
 
 

@@ -527,3 +527,54 @@ def test_gym_simplegrid_hides_its_goal(capsys):
     runs = rlkit.train(rlkit.sarsa, env, episodes=3, checkpoints=1, **SETTINGS)
     assert runs.mdp is None
     assert "goal" in capsys.readouterr().out
+
+
+class Asserts(Corridor):
+    def step(self, action):
+        result = super().step(action)
+        assert 0 <= self.tile < 9
+        return result
+
+
+def test_refusals_that_nothing_explains_are_reported_once(capsys):
+    env = TimeLimit(Asserts(), 30)
+    for _ in range(2):
+        rlkit.solve(env, 0.9)
+        rlkit.train(rlkit.sarsa, env, episodes=1, **SETTINGS)
+    note = capsys.readouterr().out
+    assert note.count("step refuses 1 of the 18 pairs") == 1
+    assert "action 1 in state 8" in note
+    assert "assert 0 <= self.tile < 9" in note
+    MDP.from_env(TicTacToe())  # whose mask explains them
+    assert not capsys.readouterr().out
+
+
+def far_along(what):
+    """A corridor that counts its steps, and does this only once the counter is known to be one."""
+    return corridor(reward=lambda self: what(self) if self.tile == 8 and self.t < 900 else -1)
+
+
+def own_generator():
+    generator = np.random.default_rng()
+    return far_along(lambda self: scipy.stats.poisson.rvs(3, random_state=generator))
+
+
+PENDULUM = gym.wrappers.DiscretizeObservation(gym.make("Pendulum-v1"), 5)
+REAL_CAUSES = {
+    "continuous ones": gym.wrappers.DiscretizeAction(PENDULUM, 3),
+    r"TableEnv\(P, start\)": corridor(reward=lambda self: self.np_random.poisson(3, 4).sum()),
+    "SciPy's, in `": far_along(
+        lambda self: scipy.stats.poisson.rvs(3, random_state=self.np_random)
+    ),
+    "or SciPy's": own_generator(),
+    "inside a library": far_along(lambda self: scipy.stats.poisson.rvs(3)),
+    r"raised ValueError.*int\(\"ten\"\)": far_along(lambda self: int("ten")),
+    "self.t can differ": far_along(lambda self: -np.sin(self.t)),
+}
+
+
+@pytest.mark.parametrize("cause", REAL_CAUSES)
+def test_the_step_counter_is_blamed_only_when_it_is_the_cause(cause):
+    with pytest.raises(ValueError, match=cause) as refusal:
+        MDP.from_env(REAL_CAUSES[cause])
+    assert ("self.t can" in cause) or "counts its steps" not in str(refusal.value)

@@ -1,0 +1,48 @@
+"""Refusing a policy that draws its action, where one call of it would be taken for the whole."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rlengine.explore.branching import Brancher, Unlistable
+from rlengine.explore.listed_draws import ListedChance
+from rlengine.interface.isolation import Opener, seal
+
+Policy = Callable[..., Any]
+LEAST_CALLS = 50
+DRAWS = (
+    "The policy chooses at random in state {state}, so its answer there is only a sample. Return "
+    "each action's probability, as rlkit.greedy(Q) does. Or play it, with "
+    "rlkit.evaluate(env, policy, episodes=1_000)."
+)
+
+
+def refuse_draws(policy: Policy, ask: Callable[[Policy, int], Any], states: Sequence[int]) -> None:
+    """Raise a `ValueError` unless `ask(policy, state)` can only ever give one answer."""
+    # A copy whose draws are listed shows even a rare one. `rng.random() < 0` goes only one way.
+    brancher: Brancher[None] = Brancher(lambda variables: None)
+    try:
+        with suppress(Exception):  # a bug shows below, in the real one
+            twin = Opener(seal(policy), ListedChance(brancher), quiet=True).load()  # type: ignore[arg-type]
+            for state in states:
+                brancher.trees_of(partial(_discarded, ask, twin, state), most=1)
+    except Unlistable:
+        raise ValueError(DRAWS.format(state=state)) from None
+    # Draws within a library cannot be listed, but show when a question is repeated.
+    for state in states:
+        first = ask(policy, state)
+        for _ in range(1 + LEAST_CALLS // len(states)):
+            if not _same(first, ask(policy, state)):
+                raise ValueError(DRAWS.format(state=state))
+
+
+def _discarded(ask: Callable[[Policy, int], Any], policy: Policy, state: int) -> None:
+    ask(policy, state)
+
+
+def _same(first: Any, second: Any) -> bool:
+    """Two answers that hold NaN are alike too. That is refused elsewhere, in better words."""
+    return np.array_equal(first, second) or repr(first) == repr(second)
