@@ -23,7 +23,7 @@ from rlengine import (
 )
 from rlkit._support import grids, provenance
 from rlkit._support.arguments import whole
-from rlkit._support.jobs import bytes_of, checked_job
+from rlkit._support.jobs import checked_job
 from rlkit._support.scored_policy import FORM, Policy, with_policy
 from rlkit._support.settings import OF_TRAIN
 from rlkit.results import Runs, Sweep
@@ -121,7 +121,7 @@ def sweep(
     jobs = []
     for choice in choices:  # all are checked before any is run
         jobs.append(job_for(algorithm, problem, shared | choice))
-        must_fit(len(choices) * bytes_of(jobs[-1]), "Ask for fewer settings, seeds or episodes.")
+        must_fit(len(choices) * jobs[-1].n_bytes, "Ask for fewer settings, seeds or episodes.")
     results = runs_of(rlengine.run(jobs))
 
     recorded = [

@@ -7,9 +7,8 @@ import operator
 from collections.abc import Callable
 
 import numpy as np
-from numba import int64, types, uint64
+from numba import int64, njit, types, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import register_jitable
 from numba.types import Type
 
 from rlengine.compiler.intrinsics import INNER, Implementation, by_types, inline, no_array
@@ -148,6 +147,13 @@ def _nonzero_places(a: Type) -> Implementation:
 
 
 @inline
+def _in_order(a: Array, first: int, result: float) -> float:
+    for i in range(first, len(a)):
+        result += a[i]
+    return result
+
+
+@inline
 def _block_sum(a: Array) -> float:
     """Up to 128 numbers, added in NumPy's order: in eight lanes, and then the rest."""
     whole = len(a) - len(a) % 8
@@ -158,33 +164,22 @@ def _block_sum(a: Array) -> float:
             p, q, r, s = p + a[i], q + a[i + 1], r + a[i + 2], s + a[i + 3]
             t, u, v, w = t + a[i + 4], u + a[i + 5], v + a[i + 6], w + a[i + 7]
         result = ((p + q) + (r + s)) + ((t + u) + (v + w))
-    for i in range(whole, len(a)):
-        result += a[i]
-    return result
+    return _in_order(a, whole, result)
 
 
-@register_jitable(**INNER)
+@njit(**INNER, forceinline=False)
 def _pairwise_sum(a: Array) -> float:
     """Any count of numbers, added in NumPy's order: by halves, each a multiple of eight."""
-    # The parts still to add, as (start, stop). An empty part means: add the last two results.
-    waiting = [(0, len(a))]
-    results = [0.0]
-    while waiting:
-        start, stop = waiting.pop()
-        if start == stop:
-            results.append(results.pop() + results.pop())
-        elif stop - start <= 128:
-            results.append(_block_sum(a[start:stop]))
-        else:
-            middle = start + (stop - start) // 16 * 8
-            waiting.extend(((0, 0), (middle, stop), (start, middle)))
-    return results[-1]
+    if len(a) <= 128:
+        return _block_sum(a)
+    middle = len(a) // 16 * 8
+    return _pairwise_sum(a[:middle]) + _pairwise_sum(a[middle:])
 
 
 @by_types(total)
 def _total(a: Type) -> Implementation:
     if _is_row(a):
-        return lambda a: _block_sum(a) if len(a) <= 128 else _pairwise_sum(a)
+        return lambda a: _in_order(a, 0, 0.0) if len(a) < 8 else _pairwise_sum(a)
     if isinstance(a, types.Array) and a.dtype == types.float64 and a.layout == "C":
         return lambda a: total(a.ravel())
     return total

@@ -1,71 +1,49 @@
-"""A short test of the whole compiler, which is run once for each set of versions.
+"""Two short tests of the compiler, each of which is passed once for each set of versions.
 
-Our checks hang on Numba's inner workings. If a new Numba stopped calling one, nothing else would
-tell. If it broke outright, each note would blame a student's function.
+Our checks hang on Numba's inner workings. If a new Numba stopped calling one, nothing but `checks`
+would tell. If it broke the loops, `loops` keeps the blame from a student's function.
 """
 
 import math
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 
 import gymnasium as gym
 import llvmlite
 import numba
 import numpy as np
 
+from rlengine.compiler import pipeline
 from rlengine.compiler.building import ENGINE
 from rlengine.compiler.compiled_runner import CompiledRunner
-from rlengine.compiler.refusals import CannotCompile, Doubt
+from rlengine.compiler.refusals import Doubt, Refusal
+from rlengine.compiler.rewrites import Circumstances
 from rlengine.interface.dependencies import fingerprint
-from rlengine.model.mdp import World
-from rlengine.runs.episode import Algorithm
+from rlengine.model.mdp import world_of
 from rlengine.runs.job import Job, Problem
 from rlengine.runs.python_runner import PythonRunner
 from rlengine.runs.settings import Numbers, Settings, Timetable
-from rlengine.support.kernels import installation_fault
+from rlengine.support.kernels import Dispatcher, installation_fault, machine_code
 
+# What each of the `traps` must raise. Left to itself, Numba would not.
+ERRORS = Doubt, Doubt, Doubt, IndexError, UnboundLocalError, RuntimeError
 EPISODES = 20
-# With this among its constants, an algorithm is never one that an earlier process left on disk.
-NOW: dict[str, object] = {"now": time.time()}
-# What `sound` must raise, by the number in Q[-1, 0]. Left to itself, Numba would not.
-TRAPS = {1: Doubt, 2: Doubt, 3: Doubt, 4: IndexError, 5: UnboundLocalError, 6: RuntimeError}
-
-
-def sound(env: gym.Env, Q: np.ndarray, rng: np.random.Generator, now: float) -> None:
-    state, _ = env.reset()
-    action = rng.choice(np.flatnonzero(Q[state] == Q[state].max()))
-    Q[state, action] -= env.step(action)[0] + rng.random()
-    trap = int(Q[-1, 0])
-    if trap == 1:
-        Q[0, 0] = (trap + 1) * 2**62
-    if trap == 2:
-        Q[0, 0] = math.log(trap - 2)
-    if trap == 3:
-        np.empty(1, np.int64)[0] = trap * 1e30
-    if trap == 4:
-        Q[0, 0] = Q[0, trap]
-    if trap != 5:
-        assigned = 1
-    Q[1, 1] += assigned
-    if trap == 6:
-        raise ValueError(trap)
-
-
-def unsound(env: gym.Env, Q: np.ndarray, rng: np.random.Generator, now: float) -> None:
-    Q[0, 0] = ~(now > 0)  # which is −2 in Python, and 0 in Numba
+NOW = str(time.time_ns())  # in a name, it keeps Numba from using what it has on disk
 
 
 @cache
-def fault() -> str:
-    """Why nothing can be compiled, or "" if the compiler is sound."""
+def fault(test: Callable[[], None]) -> str:
+    """Why nothing can be compiled, or "" if the compiler passes this test."""
     versions = [library.__version__ for library in (gym, llvmlite, np, numba)]
-    name = f"self_test.{fingerprint(None, versions, sys.version, ENGINE)}.passed"
+    name = f"self_test.{test.__name__}.{fingerprint(None, versions, sys.version, ENGINE)}.passed"
     mark = None
     with suppress(RuntimeError, OSError):  # there is no folder for Numba's cache
-        mark = Path(numba.njit(sound, cache=True).stats.cache_path, name)
+        mark = Path(numba.njit(traps, cache=True).stats.cache_path, name)
         if mark.exists():
             return ""
     try:
@@ -78,35 +56,63 @@ def fault() -> str:
     return ""
 
 
-def test() -> None:
-    """Raise an error if the compiler is unsound."""
-    lake = Problem("FrozenLake-v1")
-    fast = _runner(sound, lake)
-    slow = PythonRunner.of(fast.job)
-    ours, theirs = fast.advance(fast.start(0), [EPISODES]), slow.advance(slow.start(0), [EPISODES])
-    if not np.array_equal(ours, theirs):
-        raise AssertionError("machine code gives other numbers than Python")
-    for trap, error in TRAPS.items():
-        run = fast.start(0)
-        run.Q[-1, 0] = trap
+def checks() -> None:
+    """Raise an error unless machine code stops wherever it could differ from Python."""
+    compiled = _compiled(traps)
+    for trap, error in enumerate(ERRORS):
         with suppress(error):
-            fast.advance(run, [1])
+            compiled(np.zeros(4, np.int64)[:3], trap)
             raise AssertionError(f"machine code goes on where it should raise {error.__name__}")
-    with suppress(CannotCompile):
-        _runner(unsound, lake)
+    with suppress(Refusal):
+        _compiled(unsound)
         raise AssertionError("code is compiled that should be refused")
 
 
-def _runner(algorithm: Algorithm, lake: Problem) -> CompiledRunner:
+def traps(row: np.ndarray, trap: int) -> float:
+    if trap == 0:
+        return (trap + 2) * 2**62
+    if trap == 1:
+        return math.log(trap - 1)
+    if trap == 2:
+        row[0] = trap * 1e30
+    if trap == 5:
+        raise ValueError(trap)
+    if trap != 4:
+        place = trap
+    return row[place]
+
+
+def unsound(row: np.ndarray, trap: int) -> int:
+    return ~(trap > 0)  # which is −1 or −2 in Python, and a flag in Numba
+
+
+def _compiled(function: Callable[..., object]) -> Dispatcher:
+    assert isinstance(function, FunctionType)
+    copy = pipeline.renamed(function, NOW, __circumstances__=Circumstances())
+    with pipeline.LOCK:
+        return machine_code(copy, (np.zeros(3, np.int64), 0), **pipeline.CHECKED)
+
+
+def loops() -> None:
+    """Raise an error unless a plain learner compiles, and gives Python's table."""
+    lake = Problem("FrozenLake-v1")
     numbers = Numbers({}, Timetable(np.empty((0, EPISODES)), np.empty((0, 3))))
     job = Job(
-        algorithm=algorithm,
+        algorithm=learner,
         problem=lake,
-        settings=Settings(record=NOW, numbers=numbers, arrays={}, constants=NOW),
+        settings=Settings(record={}, numbers=numbers, arrays={}, constants={}),
         seeds=(0,),
         checkpoints=np.array([EPISODES]),
         Q=np.zeros((16, 4)),
         memory={},
     )
-    assert isinstance(lake.simulated, World)
-    return CompiledRunner.of(job, lake.simulated)
+    fast, slow = CompiledRunner.of(job, world_of(lake.env)), PythonRunner.of(job)
+    ours, theirs = fast.advance(fast.start(0), [EPISODES]), slow.advance(slow.start(0), [EPISODES])
+    if not np.array_equal(ours, theirs):
+        raise AssertionError("machine code gives other numbers than Python")
+
+
+def learner(env: gym.Env, Q: np.ndarray, rng: np.random.Generator) -> None:
+    state, _ = env.reset()
+    action = rng.choice(np.flatnonzero(Q[state] == Q[state].max()))
+    Q[state, action] -= env.step(action)[0] + rng.random()

@@ -1,13 +1,14 @@
 """Sharing compiled runs among threads, and stopping them wherever they are."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 
 import numpy as np
 
 from rlengine.compiler.interrupts import interrupting
+from rlengine.support.waiting import MOMENT
 
 
 class Stop:
@@ -45,9 +46,14 @@ class Stop:
                     left.wait(0.01)
 
 
-def in_threads(work: Callable[[int], None], items: Iterable[int], threads: int, stop: Stop) -> None:
-    """Do the work for each item. An interrupt or an error stops the rest, and is raised."""
-    waiting = iter(items)
+def in_threads(
+    work: Callable[[int], None], count: int, threads: int, stop: Stop, watch: Callable[[], None]
+) -> None:
+    """Do the work for each number below `count`, and call `watch` now and then.
+
+    An interrupt or an error stops the rest, and is raised.
+    """
+    waiting = iter(range(count))
 
     def worker() -> None:
         with stop.stoppable():
@@ -59,13 +65,14 @@ def in_threads(work: Callable[[int], None], items: Iterable[int], threads: int, 
     # The calling thread only waits, so that it can hear Ctrl-C.
     with ThreadPoolExecutor(threads, "rlengine") as pool:
         try:
-            tasks = [pool.submit(worker) for _ in range(threads)]
-            while True:  # in short waits, since on Windows a long one is deaf to Ctrl-C
-                done, going = wait(tasks, 0.2, FIRST_EXCEPTION)
+            tasks = [pool.submit(worker) for _ in range(min(threads, count))]
+            while True:
+                done, going = wait(tasks, MOMENT, FIRST_EXCEPTION)
                 for task in done:
                     task.result()
                 if not going:
                     return
+                watch()
         except BaseException:
             stop()
             raise

@@ -20,6 +20,7 @@ from rlengine.runs.python_runner import PythonRunner
 from rlengine.runs.results import Results
 from rlengine.runs.run import Score, finish
 from rlengine.runs.scoring import Scoring
+from rlengine.support import memory
 from rlengine.support.progress import progress
 
 DIALS = "alpha", "epsilon", "gamma"  # settings that do not change what an agent goes by
@@ -51,12 +52,13 @@ def _attempt(job: Job, threads: int, stop: Stop) -> Results | str:
     world = job.problem.simulated
     if isinstance(world, str):
         return world
-    if fault := self_test.fault():
+    if fault := self_test.fault(self_test.checks):
         return fault
     try:
         return _trusted(CompiledRunner.of(job, world), threads, stop)
     except CannotCompile as reason:
-        return f"{name_of(job.algorithm)} is not compiled: {reason}."
+        blame = f"{name_of(job.algorithm)} is not compiled: {reason}."
+        return self_test.fault(self_test.loops) or blame
 
 
 @dataclass
@@ -135,7 +137,7 @@ def _fill(
         results.store(row, run)
 
     try:
-        in_threads(one, range(len(job.seeds)), min(threads, len(job.seeds)), stop)
+        in_threads(one, len(job.seeds), threads, stop, memory.watch(job.n_bytes))
         return first
     except RunFailed as failed:
         run, error = failed.run, failed.error

@@ -1,7 +1,6 @@
 """What a student's function depends on: its helpers, and the globals that they read."""
 
 import hashlib
-import inspect
 import pickle
 import random
 import sys
@@ -27,7 +26,8 @@ class Reference(NamedTuple):
 
 def as_helper(value: object) -> FunctionType | None:
     """The plain function behind a value, unless it is none or belongs to a library."""
-    value = inspect.getattr_static(value, "py_func", value)  # one that a student gave to Numba
+    if package_of(type(value).__module__) == "numba":  # one that a student has compiled
+        value = getattr(value, "py_func", value)
     if not isinstance(value, FunctionType) or str(value.__module__).startswith("rlengine."):
         return None
     if package_of(value.__module__) not in LIBRARIES:

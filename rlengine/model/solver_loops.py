@@ -20,6 +20,20 @@ class Rows(NamedTuple):
     reward: Array
 
 
+class Chain(NamedTuple):
+    """A Markov chain: some states, the starts first, and their rewards.
+
+    The moves that do not end the episode are the row starts, columns and values of a sparse matrix
+    over positions in that list.
+    """
+
+    states: Array
+    reward: Array
+    begin: Array
+    target: Array
+    chance: Array
+
+
 def rows_of(mdp: MDP) -> Rows:
     return Rows(mdp.first, mdp.next_state, mdp.onward, mdp.expected_reward)
 
@@ -70,14 +84,8 @@ def share_ties(Q: Array, policy: Array, takes_first: bool) -> None:
 
 
 @kernel
-def chain(
-    rows: Rows, policy: Array, start: Array, steps: int
-) -> tuple[Array, Array, Array, Array, Array]:
-    """The Markov chain of a policy, on the states that it can reach from `start` in so many steps.
-
-    Returns those states and their rewards, then the moves that do not end the episode, as the
-    row starts, columns and values of a sparse matrix over positions in that list.
-    """
+def chain(rows: Rows, policy: Array, start: Array, steps: int) -> Chain:
+    """That of a policy, on the states that it can reach from `start` in so many steps."""
     first, after, onward, reward = rows
     n_states, n_actions = policy.shape
     states = np.empty(n_states, np.uint32)
@@ -112,17 +120,17 @@ def chain(
                         chance[slot[there]] += share * onward[i]
         here += 1
         begin[here] = moves
-    return states[:found], gain[:found], begin[: found + 1], target[:moves], chance[:moves]
+    return Chain(states[:found], gain[:found], begin[: found + 1], target[:moves], chance[:moves])
 
 
 @kernel
-def return_within(rows: Rows, policy: Array, start: Array, steps: int, stop: Array) -> float:
-    """A policy's expected return in so many steps.
+def return_within(followed: Chain, start: Array, steps: int, stop: Array) -> float:
+    """The expected return in so many steps of a chain, whose rewards are overwritten.
 
     0 steps means no limit, and gives NaN unless all rewards are over within `QUICK` steps.
     Another thread can end a long wait by setting `stop[0]`.
     """
-    states, due, begin, target, chance = chain(rows, policy, start, steps or len(start))
+    states, due, begin, target, chance = followed
     weights = np.empty(len(due))  # of the starts, which come first
     n_starts, negligible = 0, 0.0
     for i in range(len(due)):
@@ -163,7 +171,8 @@ def greedy_within(
     returns, policy = np.empty(len(tables)), np.empty(tables.shape[1:])
     for i in range(len(tables)):
         share_ties(tables[i], policy, takes_first)
-        returns[i] = return_within(rows, policy, start, steps, stop)
+        followed = chain(rows, policy, start, steps or len(start))
+        returns[i] = return_within(followed, start, steps, stop)
     return returns
 
 

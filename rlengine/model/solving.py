@@ -66,7 +66,8 @@ def shared_ties(Q: np.ndarray, takes_first: bool = False) -> np.ndarray:
 
 def return_of(mdp: MDP, policy: np.ndarray) -> float:
     """The return of (S, A) probabilities. With no time limit it may be ±inf, or NaN for both."""
-    value = solver_loops.return_within(rows_of(mdp), policy, mdp.start, mdp.time_limit or 0, NEVER)
+    chain = solver_loops.chain(rows_of(mdp), policy, mdp.start, mdp.time_limit or mdp.n_states)
+    value = solver_loops.return_within(chain, mdp.start, mdp.time_limit or 0, NEVER)
     return _unlimited(mdp, policy) if np.isnan(value) else value
 
 
@@ -82,7 +83,7 @@ def greedy_returns(mdp: MDP, tables: np.ndarray, takes_first: bool, stop: np.nda
 def reachable(mdp: MDP, policy: np.ndarray | None = None) -> np.ndarray:
     """(S,) booleans: the states in which a policy, or any agent, can find itself having to act."""
     policy = np.ones((mdp.n_states, mdp.n_actions)) if policy is None else policy
-    states, *_ = solver_loops.chain(rows_of(mdp), policy, mdp.start, mdp.n_states)
+    states = solver_loops.chain(rows_of(mdp), policy, mdp.start, mdp.n_states).states
     found = np.zeros(mdp.n_states, bool)
     found[states] = True
     return found

@@ -27,6 +27,7 @@ from rlengine.support.line_limit import TooManyLines, line_limit
 
 QUESTIONS = 500  # on one walk, which then finishes the state that it is in
 FEWER_QUESTIONS = 150  # for an untrained agent, which is much the same everywhere
+ENOUGH_VISITS = 8  # on average, to the states that a walk has found
 MOST_LINES = 1_000_000  # of the student's, on one walk
 # Leads of one action over another, in standard deviations: one that is nothing, and a clear one.
 SLIGHT, CLEAR = 2, 6
@@ -150,16 +151,18 @@ def _answers(original: PythonRun, greedy: Greedy, questions: int) -> Iterator[An
     # A first action may be an exploring start. Ask for the second, where that teaches nothing.
     stand_in = StandIn(run, passes=0 if _learns_at_once(original) else 1)
     env = run.env.env
+    visits: Counter[int] = Counter()
     asked = 0
     over = True
     for named in itertools.cycle(settings):
-        if asked >= questions:
+        if asked >= questions or visits.total() > ENOUGH_VISITS * len(visits):
             return
         try:
             if over:
                 state, info = env.reset()
             answer = _question(stand_in, state, info, named, greedy)
             asked += answer.counts.total()
+            visits[answer.state] += 1
             yield answer
             action = run.rng.choice(list(answer.counts.elements()))
             state, _, terminated, truncated, info = env.step(action)

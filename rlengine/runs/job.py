@@ -87,6 +87,13 @@ class Job:
         """Whether `Q` has a row for each state and a column for each action."""
         return self.Q.shape == (self.problem.n_states, self.problem.n_actions)
 
+    @property
+    def n_bytes(self) -> int:
+        """The size of the results."""
+        tables = 1 + len(self.checkpoints) if self.snapshots else 1
+        one_run = 16 * self.episodes + 8 * len(self.checkpoints) + tables * self.Q.nbytes
+        return len(self.seeds) * (one_run + sum(array.nbytes for array in self.memory.values()))
+
     @cached_property
     def words(self) -> set[str]:
         """The names and strings in the student's code."""

@@ -1,10 +1,11 @@
 """Functions as machine code, kept on disk, through Numba's public interface alone."""
 
+import gc
 import threading
 import warnings
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
@@ -37,6 +38,18 @@ def installation_fault(cause: object) -> str:
     )
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Compiling makes so many objects that looking for garbage would add a fifth to its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def machine_code(function: Callable[..., object], example: tuple, **options: object) -> Dispatcher:
     """The function for arguments of the example's types: from disk, or else compiled and saved.
 
@@ -46,6 +59,7 @@ def machine_code(function: Callable[..., object], example: tuple, **options: obj
     with suppress(RuntimeError):  # neither the package's folder nor the user's cache is writable
         cached.enable_caching()
 
+    @_without_collecting()
     def work() -> Dispatcher:
         signature = tuple(map(numba.typeof, example))
         try:

@@ -56,15 +56,8 @@ def checked_job(
         Q=Q,
         memory={name: np.asarray(make(Q.shape)) for name, make in makers.items()},
     )
-    must_fit(bytes_of(job), cure)
+    must_fit(job.n_bytes, cure)
     return job
-
-
-def bytes_of(job: Job) -> int:
-    """The size of a job's results."""
-    tables = 1 + len(job.checkpoints) if job.snapshots else 1
-    one_run = 16 * job.episodes + 8 * len(job.checkpoints) + tables * job.Q.nbytes
-    return len(job.seeds) * (one_run + sum(array.nbytes for array in job.memory.values()))
 
 
 def _seeds(seeds: int | Iterable[int]) -> range | list[int]:

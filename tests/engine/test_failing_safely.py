@@ -76,6 +76,7 @@ rlkit.sweep(rlkit.sarsa, "Blackjack-v1", {"alpha": [0.1, 1]}, episodes=9, epsilo
 BREAKAGES = {
     "no Numba": "import sys; sys.modules['numba'] = None",
     "a private name is gone": "import numba.core.lowering as x; del x.Lower",
+    "no loop compiles": "import numba.cpython.unsafe.numbers as x; x.trailing_zeros = print",
     "nothing compiles": "import numba.core.compiler as x; del x.compile_extra",
 }
 
@@ -98,7 +99,7 @@ def test_with_a_broken_numba_everything_works(breakage, tmp_path, result):
 def test_the_self_test_notices_a_check_that_is_no_longer_called(hook, tmp_path):
     skip = f"x.{hook} = lambda *_: False" if "run_pass" in hook else f"del x.{hook}"
     code = f"import rlengine.compiler.self_test, rlengine.compiler as x; {skip}\n"
-    printed = python(code + "print(x.self_test.fault())", cache=tmp_path)
+    printed = python(code + "print(x.self_test.fault(x.self_test.checks))", cache=tmp_path)
     assert f"{BLAMES_THE_INSTALLATION} (its self-test says" in printed
 
 
@@ -115,7 +116,7 @@ def test_a_copy_that_is_not_installed_tests_itself_once_and_heals_its_cache(tmp_
         assert python(prelude + TRAIN, tmp_path, cache) == f"{result}compiled: True\n"
         return {file.name: file.stat().st_size for file in cache.rglob("*.nb[ci]")}
 
-    assert train() == train()  # each self-test would add a loop
+    assert train() == train()  # each self-test would add a file
     for i, file in enumerate(sorted(cache.rglob("*.nb[ci]"))):
         if i % 3 or ".play_" in file.name:  # some indexes, some code, and some of both
             file.write_bytes(file.read_bytes()[:40])
@@ -172,10 +173,12 @@ CRASHES = {
     "Q[0, 0] = Q[np.array([-(10**12)])].sum()": "IndexError",
     "Q[0, 0] = np.ones(10**6) @ p": "ValueError",
     "Q[0, 0] = np.clip(np.ones(10**6), p, 1).sum()": "ValueError",
+    "while True: log.append(Q[0, 0])": "MemoryError",
     "Q[0, 0] = np.zeros(10**15).sum()": "MemoryError",
 }
 LATE = """
-import numpy as np, rlkit
+import numpy as np, os, rlkit
+os.environ["MEM_LIMIT"] = "1000000000"
 def endless(n):
     return 0 if n < 0 else endless(n + 1) + endless(n + 2)
 for line in {lines!r}:
@@ -184,7 +187,7 @@ def late(env, Q, rng):
     env.reset()
     env.step(0)
     Q[1, 1] += 1
-    p = Q[1] / 2
+    p, log = Q[1] / 2, [0.0]
     if Q[1, 1] == 2_000:
         {{line}}
 ''')
