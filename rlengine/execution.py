@@ -6,6 +6,7 @@ from functools import cache
 from types import ModuleType
 
 from rlengine.interface import seeding
+from rlengine.runs import asking
 from rlengine.runs.job import Job
 from rlengine.runs.processes import run_in_python
 from rlengine.runs.results import Results
@@ -36,6 +37,8 @@ def run(
         left = [job for job in jobs if job not in done]
         slow = [when_slow(job) if job.may_compile else job for job in left]
         done |= zip(left, run_in_python(slow, explain, quiet), strict=True)
+        for results in done.values():
+            results.unscored = asking.never_writes(results) or results.unscored
     for note in sorted({note for results in done.values() for note in results.notes}):
         say(note)
     return [done[job] for job in jobs]

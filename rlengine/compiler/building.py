@@ -189,6 +189,6 @@ def _compile(
 
 def _forget_old_loops(folder: Path) -> None:
     with suppress(OSError):  # another process may be doing the same
-        files = sorted(folder.glob("loop.*.nb[ci]"), key=lambda file: file.stat().st_mtime)
+        files = sorted(folder.glob("*.nb[ci]"), key=lambda file: file.stat().st_mtime)
         for file in files[:-KEPT_ON_DISK]:
             file.unlink()

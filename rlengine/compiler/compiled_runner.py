@@ -86,7 +86,8 @@ def _stride(job: Job) -> int:
 def _target(job: Job, rules: simulator.Rules) -> Target:
     arrays = {"Q": job.Q} | job.blank.arrays
     tables = [name for name, x in arrays.items() if x.shape[1:] == (job.problem.n_actions,)]
-    guesses_tuples = isinstance(rules.space, simulator.Box) and "tuple" in job.words
+    # A `tuple(...)` needs a length while compiling. Students make one of an observation's bins.
+    guesses_tuples = isinstance(rules.space, simulator.Box) and "tuple" in job.names_in_code
     n_entries = len(rules.space.low) if guesses_tuples else 0  # type: ignore[union-attr]
     mask_type = rules.masks.arrays.dtype.descr if rules.masks else None
     return Target(

@@ -1,6 +1,7 @@
 """The compiled loops around a student's function. `building` makes a copy of one for each.
 
-`play` trains with an algorithm. `test` and `tabulate` score its policy.
+`play` trains with an algorithm. `test` and `tabulate` score its policy. A function that only raises
+`NotImplementedError` exists in compiled code alone, where `by_types` picks its body.
 """
 
 from collections.abc import Callable

@@ -79,6 +79,11 @@ class Pipeline(CompilerBase):
         return [manager]
 
     def compile_extra(self, function: FunctionType) -> CompileResult:
+        """Compile, and note why if that fails.
+
+        Students start lists of floats as `[0] * n`. That shows only once the types are known, so
+        the function is then compiled again, with those `float_lists` converted.
+        """
         failures = len(REASONS)
         state = self.state
         state.float_lists = set()

@@ -61,7 +61,7 @@ def checks() -> None:
     compiled = _compiled(traps)
     for trap, error in enumerate(ERRORS):
         with suppress(error):
-            compiled(np.zeros(4, np.int64)[:3], trap)
+            compiled(np.zeros(4, np.int64)[:3], trap)  # with room, should it read too far
             raise AssertionError(f"machine code goes on where it should raise {error.__name__}")
     with suppress(Refusal):
         _compiled(unsound)
@@ -79,7 +79,7 @@ def traps(row: np.ndarray, trap: int) -> float:
         raise ValueError(trap)
     if trap != 4:
         place = trap
-    return row[place]
+    return row[place]  # trap 3 is beyond the end, and trap 4 has no place
 
 
 def unsound(row: np.ndarray, trap: int) -> int:

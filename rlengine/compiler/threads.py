@@ -11,7 +11,7 @@ from rlengine.compiler.interrupts import interrupting
 from rlengine.support.waiting import MOMENT
 
 
-class Stop:
+class Brake:
     """Ends the work of some threads, and of no others. `flag` is for compiled scoring to watch."""
 
     def __init__(self) -> None:
@@ -20,7 +20,7 @@ class Stop:
         self.lock = threading.Lock()
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
-        return Stop, ()  # in another process there is nothing of ours to stop
+        return Brake, ()  # in another process there is nothing of ours to stop
 
     @contextmanager
     def stoppable(self) -> Iterator[None]:
@@ -36,7 +36,7 @@ class Stop:
                 del self.busy[thread]
             left.set()
 
-    def __call__(self) -> None:
+    def pull(self) -> None:
         with self.lock:
             self.flag[0] = 1
             busy = list(self.busy.items())
@@ -47,7 +47,7 @@ class Stop:
 
 
 def in_threads(
-    work: Callable[[int], None], count: int, threads: int, stop: Stop, watch: Callable[[], None]
+    work: Callable[[int], None], count: int, threads: int, brake: Brake, watch: Callable[[], None]
 ) -> None:
     """Do the work for each number below `count`, and call `watch` now and then.
 
@@ -56,9 +56,9 @@ def in_threads(
     waiting = iter(range(count))
 
     def worker() -> None:
-        with stop.stoppable():
+        with brake.stoppable():
             for item in waiting:
-                if stop.flag[0]:
+                if brake.flag[0]:
                     raise InterruptedError
                 work(item)
 
@@ -74,5 +74,5 @@ def in_threads(
                     return
                 watch()
         except BaseException:
-            stop()
+            brake.pull()
             raise

@@ -11,15 +11,15 @@ from rlengine.compiler import audit, self_test
 from rlengine.compiler.compiled_runner import CompiledRun, CompiledRunner
 from rlengine.compiler.compiled_scoring import CompiledScoring
 from rlengine.compiler.refusals import CannotCompile, Doubt
-from rlengine.compiler.threads import Stop, in_threads
+from rlengine.compiler.threads import Brake, in_threads
 from rlengine.interface.environments import EndlessEpisodeError
 from rlengine.runs import asking
 from rlengine.runs.episode import name_of
 from rlengine.runs.job import Job
 from rlengine.runs.python_runner import PythonRunner
 from rlengine.runs.results import Results
-from rlengine.runs.run import Score, finish
-from rlengine.runs.scoring import Scoring
+from rlengine.runs.run import Score, Unscorable, finish
+from rlengine.runs.scoring import Greedy, Scoring
 from rlengine.support import memory
 from rlengine.support.progress import progress
 
@@ -29,12 +29,12 @@ DIALS = "alpha", "epsilon", "gamma"  # settings that do not change what an agent
 def attempt_all(jobs: Sequence[Job], quiet: bool) -> list[Results | str]:
     """Each job's compiled results, or why there are none."""
     cores = joblib.cpu_count()  # it knows about containers' quotas
-    stops = [Stop() for _ in jobs]
+    brakes = [Brake() for _ in jobs]
     if len(jobs) == 1:
-        return [_attempt(jobs[0], cores, stops[0])]
+        return [_attempt(jobs[0], cores, brakes[0])]
     # Through joblib, so that a sweep runs on a cluster if one is configured.
     threads = min(cores, 2 * -(-cores // len(jobs)))
-    calls = (joblib.delayed(_attempt)(job, threads, s) for job, s in zip(jobs, stops, strict=True))
+    calls = (joblib.delayed(_attempt)(job, threads, b) for job, b in zip(jobs, brakes, strict=True))
     attempts = []
     with progress("Settings", quiet) as report:
         try:
@@ -42,76 +42,88 @@ def attempt_all(jobs: Sequence[Job], quiet: bool) -> list[Results | str]:
                 attempts.append(attempt)
                 report(len(attempts), len(jobs))
         except BaseException:
-            for stop in reversed(stops):
-                stop()
+            for brake in reversed(brakes):
+                brake.pull()
             raise
     return attempts
 
 
-def _attempt(job: Job, threads: int, stop: Stop) -> Results | str:
+def _attempt(job: Job, threads: int, brake: Brake) -> Results | str:
     world = job.problem.simulated
     if isinstance(world, str):
         return world
     if fault := self_test.fault(self_test.checks):
         return fault
     try:
-        return _trusted(CompiledRunner.of(job, world), threads, stop)
+        return _trusted(CompiledRunner.of(job, world), threads, brake)
     except CannotCompile as reason:
         blame = f"{name_of(job.algorithm)} is not compiled: {reason}."
         return self_test.fault(self_test.loops) or blame
 
 
 @dataclass
-class Memo:
-    """What is known of one function on one world, so that a slider is examined only once."""
+class Audited:
+    """What audits have seen of some machine code on one world, so that a slider needs no more."""
 
     seen: audit.Seen = field(default_factory=audit.Seen)
-    failure: str = ""  # of the audit
-    scoring: Scoring | None = None
-    unscored: str = ""
+    failure: str = ""
+
+
+@dataclass
+class Asked:
+    """The same for the questions put to one agent. One that has raised a doubt is always asked."""
+
+    seen: audit.Seen = field(default_factory=audit.Seen)
+    habit: Greedy | Unscorable | None = None
+    is_doubted: bool = False
 
 
 @lru_cache(maxsize=256)
-def _memo(key: Hashable) -> Memo:
-    return Memo()
+def _audited(loop: str, scoring_loop: str, world: bytes) -> Audited:
+    return Audited()
 
 
-def _trusted(runner: CompiledRunner, threads: int, stop: Stop) -> Results:
-    """Run each seed and score it, and then hold the runs against Python."""
-    job = runner.job
-    agent = _memo((runner.loop.digest, runner.world.digest, _all_but_the_dials(job)))
-    agent.scoring = agent.scoring or asking.scoring_of(job, PythonRunner.of(job))
-    results = Results.empty(job, agent.scoring, compiled=True)
-    score = _score(results.scoring, runner, stop)
-    scorer = score.loop.digest if isinstance(score, CompiledScoring) else ""
-    code = _memo((runner.loop.digest, runner.world.digest, scorer))
-    if code.failure:
-        raise CannotCompile(code.failure)
+@lru_cache(maxsize=256)
+def _asked(loop: str, world: bytes, settings: Hashable) -> Asked:
+    return Asked()
 
-    first = _fill(results, runner, score, threads, stop)
+
+def _trusted(runner: CompiledRunner, threads: int, brake: Brake) -> Results:
+    """Run each seed and score it. Then hold the runs against Python, and question the agent."""
+    job, loop, world = runner.job, runner.loop.digest, runner.world.digest
+    asked = _asked(loop, world, _all_but_the_dials(job))
+    asked.habit = asked.habit or asking.habit_of(job)
+    results = Results.empty(job, Scoring.of(job, asked.habit), compiled=True)
+    score = _score(results.scoring, runner, brake)
+    audited = _audited(loop, score.loop.digest if isinstance(score, CompiledScoring) else "", world)
+    if audited.failure:
+        raise CannotCompile(audited.failure)
+
+    first = _fill(results, runner, score, threads, brake)
 
     seen = audit.Seen.in_(results)
-    if seen.exceeds(code.seen):
+    if seen.exceeds(audited.seen):
         try:
             audit.check(results, runner)
             if isinstance(score, CompiledScoring):
                 score.audit(first)
         except CannotCompile as reason:
-            code.failure = str(reason)
+            audited.failure = str(reason)
             raise
-        code.seen |= seen
-    if score and not agent.unscored and (job.policy or seen.exceeds(agent.seen)):
-        agent.unscored = _objection(results, runner)
-        agent.seen |= seen
-    results.unscored = results.unscored or agent.unscored
+        audited.seen |= seen
+    greedy = results.scoring.greedy
+    if greedy and (asked.is_doubted or seen.exceeds(asked.seen)):
+        results.unscored = _objection(results, runner, greedy)
+        asked.is_doubted |= bool(results.unscored)
+        asked.seen |= seen
     return results
 
 
-def _score(scoring: Scoring, runner: CompiledRunner, stop: Stop) -> Score[CompiledRun] | None:
+def _score(scoring: Scoring, runner: CompiledRunner, brake: Brake) -> Score[CompiledRun] | None:
     if not scoring.wanted:
         return None
     if scoring.mdp and scoring.greedy:
-        return lambda run, tables, stops: scoring.of_tables(tables, stop.flag)
+        return lambda run, tables, stops: scoring.of_tables(tables, brake.flag)
     return CompiledScoring.of(scoring, runner)
 
 
@@ -120,7 +132,7 @@ def _fill(
     runner: CompiledRunner,
     score: Score[CompiledRun] | None,
     threads: int,
-    stop: Stop,
+    brake: Brake,
 ) -> CompiledRun:
     """Make every run, and return the first. If one fails, Python gets to say why."""
     job = results.job
@@ -137,7 +149,7 @@ def _fill(
         results.store(row, run)
 
     try:
-        in_threads(one, len(job.seeds), threads, stop, memory.watch(job.n_bytes))
+        in_threads(one, len(job.seeds), threads, brake, memory.watch(job.n_bytes))
         return first
     except RunFailed as failed:
         run, error = failed.run, failed.error
@@ -155,17 +167,15 @@ class RunFailed(Exception):
         self.error = error
 
 
-def _objection(results: Results, runner: CompiledRunner) -> str:
+def _objection(results: Results, runner: CompiledRunner, greedy: Greedy) -> str:
     """Play a few runs again, if possible ones that have learned, and question their agents."""
     job = results.job
     learned = [row for row, Q in enumerate(results.Q) if (Q != job.blank.Q).any()]
-    if job.policy and learned:
-        return ""
     slow = PythonRunner.of(job)
     for row, stop in sorted(asking.interviews(learned or [0], job.checkpoints), reverse=True):
         run = runner.start(job.seeds[row])
         runner.advance(run, [stop])
-        if reason := asking.objection(slow.resume(run), results.scoring, slow):
+        if reason := asking.objection(slow.resume(run), greedy):
             return reason
     return ""
 
@@ -175,6 +185,6 @@ def _all_but_the_dials(job: Job) -> Hashable:
     numbers = job.settings.numbers
     rows = zip(numbers.kinds, *numbers.timetable, strict=True)
     courses = [np.r_[values[[0, -1]], decay] for name, values, decay in rows if name not in DIALS]
-    arrays = [*courses, *job.settings.arrays.values(), np.isneginf(job.Q)]
+    arrays = [*courses, *job.blank.arrays.values(), job.blank.Q]
     contents = tuple(hash(array.tobytes()) for array in arrays)
-    return contents, job.scored, job.has_table, job.policy is None, job.test_episodes
+    return contents, job.scored, job.has_table, job.policy is None

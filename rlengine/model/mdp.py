@@ -162,8 +162,9 @@ class World:
     @cached_property
     def digest(self) -> bytes:
         """Equal for two worlds only if they play alike."""
-        digest = hashlib.sha256(repr((self.mdp, self.flags_last_step)).encode())
-        for array in self.mdp.start, *self.mdp.table, *(self.graph or ()):
+        digest = hashlib.sha256(repr((self.mdp, self.flags_last_step, self.mask_key)).encode())
+        masks = [self.noted_masks.allowed] if self.noted_masks else []
+        for array in self.mdp.start, *self.mdp.table, *(self.graph or ()), *masks:
             digest.update(np.ascontiguousarray(array).data)
         return digest.digest()
 

@@ -18,11 +18,12 @@ import numpy as np
 
 from rlengine.interface import masks
 from rlengine.interface.environments import Info, StepResult
-from rlengine.model.mdp import World
 from rlengine.runs.episode import OutOfSteps
 from rlengine.runs.job import Job
 from rlengine.runs.python_runner import PythonRun, PythonRunner
-from rlengine.runs.scoring import TELL_TRAIN, Greedy, Scoring
+from rlengine.runs.results import Results
+from rlengine.runs.run import Unscorable
+from rlengine.runs.scoring import TELL_TRAIN, Greedy
 from rlengine.support.line_limit import TooManyLines, line_limit
 
 QUESTIONS = 500  # on one walk, which then finishes the state that it is in
@@ -33,10 +34,6 @@ MOST_LINES = 1_000_000  # of the student's, on one walk
 SLIGHT, CLEAR = 2, 6
 ODD_REWARD = 0.37  # which no table has learned to expect
 
-NO_POLICY = (
-    "{name} is no table, so it has no greedy policy. Say which policy the weights stand for, with "
-    "@rlkit.scored_by(policy) above the function."
-)
 NEVER_WRITES = (
     "it never writes to the {name} that it is given, and that is what is scored. Change {name} in "
     "place, as in {name}[...] += ... or {name}[:] = ..., since {name} = ... only makes a new array."
@@ -56,31 +53,19 @@ class Answer(NamedTuple):
         return self.counts.most_common(1)[0][0]
 
 
-def scoring_of(job: Job, runner: PythonRunner) -> Scoring:
-    """How to score a job. For a table, the untrained agent shows its mask and its way with ties."""
-    if not job.scored:
-        return Scoring(wanted=False)
-    scoring = Scoring(mdp=job.problem.mdp, episodes=job.test_episodes)
-    if job.policy:
-        return scoring
-    if not job.has_table:
-        return Scoring(wanted=False, unscored=NO_POLICY.format(name=job.blank.name))
-
-    untrained = runner.start(job.seeds[0], quiet=True)
+def habit_of(job: Job) -> Greedy | Unscorable:
+    """How the untrained agent reads its table, or why that is no greedy policy."""
+    if job.policy or not (job.scored and job.has_table):
+        return Greedy()  # and nobody will look
+    untrained = PythonRunner.of(job).start(job.seeds[0], quiet=True)
     greedy = Greedy(_mask_heeded(job, untrained))
     answer = _first_misfit(untrained, greedy, FEWER_QUESTIONS)
-    if answer:
-        greedy = replace(greedy, takes_first=True)
-        if _first_misfit(untrained, greedy, FEWER_QUESTIONS):
-            return Scoring(wanted=False, unscored=_goes_by_something_else(answer, job.blank.name))
-
-    world = job.problem.simulated
-    if not isinstance(world, World):
-        return replace(scoring, greedy=greedy)
-    allowed = world.mdp.allowed
-    if greedy.mask_key and world.masks:
-        allowed = allowed & world.masks.allowed
-    return replace(scoring, greedy=greedy, allowed=None if allowed.all() else allowed)
+    if not answer:
+        return greedy
+    greedy = replace(greedy, takes_first=True)
+    if not _first_misfit(untrained, greedy, FEWER_QUESTIONS):
+        return greedy
+    return Unscorable(_goes_by_something_else(answer, untrained.name))
 
 
 def interviews(rows: Sequence[int], checkpoints: np.ndarray) -> set[tuple[int, int]]:
@@ -90,15 +75,25 @@ def interviews(rows: Sequence[int], checkpoints: np.ndarray) -> set[tuple[int, i
     return set(zip(itertools.cycle(rows), stops))
 
 
-def objection(run: PythonRun, scoring: Scoring, runner: PythonRunner) -> str:
-    """Why the score of a run as it stands is not its agent's own, or "" if it is."""
-    learns_elsewhere = run.policy and not run.arrays.keys().isdisjoint(run.policy.names)
-    unchanged = np.array_equal(run.Q, runner.blank.Q) and not learns_elsewhere
-    is_over = run.episode == len(run.lengths)
-    if is_over and unchanged and not _writes_to_q(runner, max(QUESTIONS, run.lengths[0])):
-        return NEVER_WRITES.format(name=run.name)
-    answer = _first_misfit(run, scoring.greedy, QUESTIONS) if scoring.greedy else None
+def objection(run: PythonRun, greedy: Greedy) -> str:
+    """Why the greedy policy is not that of the agent as it stands, or "" if it is."""
+    answer = _first_misfit(run, greedy, QUESTIONS)
     return _goes_by_something_else(answer, run.name) if answer else ""
+
+
+def never_writes(results: Results) -> str:
+    """The reason for no score, if no run has changed Q and the algorithm does not even try to."""
+    job = results.job
+    learns_elsewhere = job.policy and not job.blank.arrays.keys().isdisjoint(job.policy.names)
+    if (
+        learns_elsewhere
+        or not results.scoring.wanted
+        or any((Q != job.blank.Q).any() for Q in results.Q)
+    ):
+        return ""
+    if _writes_to_q(PythonRunner.of(job), max(QUESTIONS, results.lengths[0, 0])):
+        return ""
+    return NEVER_WRITES.format(name=job.blank.name)
 
 
 def _goes_by_something_else(answer: Answer, name: str) -> str:
@@ -130,7 +125,7 @@ def _mask_heeded(job: Job, run: PythonRun) -> str | None:
     if not job.problem.mdp:
         with suppress(Exception):  # the runs will meet this too
             key = masks.mask_key(run.spare().env.reset()[1], n_actions)
-    if key not in job.words:
+    if key not in job.names_in_code:
         return None
     greedy = Greedy(key)
     against = by_chance = 0.0

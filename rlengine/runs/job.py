@@ -95,7 +95,7 @@ class Job:
         return len(self.seeds) * (one_run + sum(array.nbytes for array in self.memory.values()))
 
     @cached_property
-    def words(self) -> set[str]:
+    def names_in_code(self) -> set[str]:
         """The names and strings in the student's code."""
         return words_in(self.algorithm, self.settings.constants)
 
@@ -104,7 +104,7 @@ class Job:
         """The entry of `info` that holds the model's masks, if the algorithm mentions it."""
         world = self.problem.simulated
         key = world.mask_key if isinstance(world, World) else None
-        return key if key and key in self.words else None
+        return key if key and key in self.names_in_code else None
 
     @cached_property
     def blank(self) -> Run:

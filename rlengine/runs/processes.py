@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from rlengine.interface import seeding
-from rlengine.runs.asking import interviews, objection, scoring_of
+from rlengine.runs.asking import habit_of, interviews, objection
 from rlengine.runs.changes import notes_on_changes
 from rlengine.runs.job import Job
 from rlengine.runs.python_runner import PythonRun, PythonRunner
@@ -46,8 +46,8 @@ class Task:
     def _score(self, run: PythonRun, tables: np.ndarray, stops: np.ndarray) -> list[float]:
         # Any draws inside libraries are kept apart from those of the run.
         with seeding.libraries_seeded(self.seed, seeding.Purpose.TEST, run.episode):
-            is_asked = run.episode in self.asked_at
-            if is_asked and (reason := objection(run, self.scoring, self.runner)):
+            greedy = self.scoring.greedy
+            if greedy and run.episode in self.asked_at and (reason := objection(run, greedy)):
                 raise Unscorable(reason)
             return self.scoring.in_python(run, tables, stops)
 
@@ -60,7 +60,7 @@ def run_in_python(jobs: Sequence[Job], explain: Callable[[], None], quiet: bool)
     everything, rows, tasks = [], [], []
     for job in jobs:
         runner = PythonRunner.of(job)
-        scoring = scoring_of(job, runner)
+        scoring = Scoring.of(job, habit_of(job))
         results = Results.empty(job, scoring, compiled=False)
         everything.append(results)
         asked = interviews(range(len(job.seeds)), job.checkpoints)
@@ -69,7 +69,7 @@ def run_in_python(jobs: Sequence[Job], explain: Callable[[], None], quiet: bool)
             stops = [stop for which, stop in asked if which == row]
             tasks.append(Task(runner, scoring, job.checkpoints, job.snapshots, seed, stops))
     # What a function prints should appear as it goes, and in order, so it stays in this process.
-    may_spread = not any("print" in job.words for job in jobs)
+    may_spread = not any("print" in job.names_in_code for job in jobs)
     for (results, row), run in zip(rows, _run_all(tasks, explain, may_spread, quiet), strict=True):
         results.store(row, run)
     return everything

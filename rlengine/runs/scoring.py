@@ -12,8 +12,9 @@ from rlengine.interface.environments import Info, Observation
 from rlengine.interface.isolation import ready_to_seal, seal
 from rlengine.model import solving
 from rlengine.model.drawing import refuse_draws
-from rlengine.model.mdp import MDP
+from rlengine.model.mdp import MDP, World
 from rlengine.model.policies import Move, draw, roll_out, shares_of
+from rlengine.runs.job import Job
 from rlengine.runs.python_runner import PythonRun
 from rlengine.runs.run import Run, Unscorable
 
@@ -22,6 +23,10 @@ LONGEST_FIRST_TEST = 20_000  # before training has shown anything
 CUT = (
     "Some test episodes did not end, so greedy_returns counts only their first steps. Give the "
     "environment a time limit, as in gym.wrappers.TimeLimit(env, 200)."
+)
+NO_POLICY = (
+    "{name} is no table, so it has no greedy policy. Say which policy the weights stand for, with "
+    "@rlkit.scored_by(policy) above the function."
 )
 TELL_TRAIN = (
     "To forbid actions, pass initial_q=np.where(allowed, 0, -np.inf), or have the environment "
@@ -50,7 +55,7 @@ class Greedy:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scoring:
-    """How a job is scored. `asking.scoring_of` decides that.
+    """How a job is scored.
 
     Attributes:
         wanted: whether there are to be any scores.
@@ -66,6 +71,25 @@ class Scoring:
     episodes: int = 0
     greedy: Greedy | None = None
     allowed: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, job: Job, habit: Greedy | Unscorable) -> "Scoring":
+        """`habit` is what `asking.habit_of` has found."""
+        if not job.scored:
+            return cls(wanted=False)
+        if job.policy:
+            return cls(mdp=job.problem.mdp, episodes=job.test_episodes)
+        if not job.has_table:
+            return cls(wanted=False, unscored=NO_POLICY.format(name=job.blank.name))
+        if isinstance(habit, Unscorable):
+            return cls(wanted=False, unscored=str(habit))
+        world = job.problem.simulated
+        if not isinstance(world, World):
+            return cls(episodes=job.test_episodes, greedy=habit)
+        allowed = world.mdp.allowed
+        if habit.mask_key and world.masks:
+            allowed = allowed & world.masks.allowed
+        return cls(mdp=world.mdp, greedy=habit, allowed=None if allowed.all() else allowed)
 
     @cached_property
     def states(self) -> np.ndarray:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import wraps
-from typing import Any, ParamSpec, TypeAlias, TypeVar
+from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
 
 from rlengine.support.progress import line_of_this_cell
 from rlengine.support.waiting import undisturbed
@@ -97,9 +97,11 @@ def kernel(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     versions: dict[tuple[type, ...], list[Callable[..., Result]]] = defaultdict(list)
 
     @wraps(function)
-    def call(*arguments: Arguments.args, **_: Arguments.kwargs) -> Result:
+    def call(*arguments: Any) -> Result:
         candidates = versions[tuple(map(type, arguments))]
         for version in candidates:
+            if version is function:
+                return version(*arguments)
             with suppress(TypeError):  # it is for other arrays, such as those that can be written
                 return version(*arguments)
         candidates.append(_compiled_or_plain(function, arguments))
@@ -108,7 +110,7 @@ def kernel(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     if not IMPORT_ERROR:  # so that one kernel can call another
         options = OPTIONS | {"no_cpython_wrapper": True}
         numba.extending.overload(call, options, strict=False)(lambda *types: function)
-    return call
+    return cast(Callable[Arguments, Result], call)
 
 
 def _compiled_or_plain(function: Callable[..., Result], example: tuple) -> Callable[..., Result]:

@@ -35,6 +35,7 @@ def checked_job(
     cure = "Ask for fewer seeds, episodes or snapshots."
     episodes = whole("episodes", episodes)
     seeds = _seeds(seeds)
+    # Before anything is made: returns and lengths for each seed, and each setting's course.
     must_fit(8 * episodes * (2 * len(seeds) + 2 * len(settings) + 3), cure)
     stops = _checkpoints(checkpoints, episodes)
     checked = read_settings(algorithm, settings, episodes)

@@ -46,7 +46,9 @@ def source_of(*functions: object) -> str:
         for name, value in dependencies.reads(helper):
             if other := dependencies.as_helper(value):
                 parts.append(_text(other.__code__, other.__code__.co_filename))
-            elif isinstance(value, int | float | str | tuple | np.ndarray) and " " not in name:
+            elif (
+                isinstance(value, int | float | str | tuple | np.ndarray) and " " not in name
+            ):  # as in "a default"
                 parts.append(f"{name} = {value!r}")
     return "\n\n\n".join(dict.fromkeys(parts))
 

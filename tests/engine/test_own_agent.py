@@ -330,3 +330,45 @@ def test_a_test_episode_that_is_cut_gets_a_note(capsys):
     runs = rlkit.train(rlkit.sarsa, noisy, alpha=1e-9, epsilon=1, gamma=1, **job)
     assert runs.greedy_returns[0, 0] == pytest.approx(-1_000, abs=0.1)
     assert "Some test episodes did not end" in capsys.readouterr().out
+
+
+def only_on_success(env, Q, rng):
+    state, _ = env.reset()
+    done = False
+    while not done:
+        before, action = state, epsilon_greedy(Q[state], 0.5, rng)
+        state, reward, terminated, truncated, _ = env.step(action)
+        done = terminated or truncated
+    if reward:
+        Q[before, action] = reward
+
+
+@both_ways
+def test_one_run_that_learned_nothing_costs_the_others_no_score(compiled):
+    job = {"compiled": compiled, "checkpoints": 1}
+    rlkit.train(only_on_success, "FrozenLake8x8-v1", episodes=1, **job)
+    runs = rlkit.train(only_on_success, "FrozenLake8x8-v1", episodes=100, seeds=20, **job)
+    assert 0 < runs.Q.any(axis=(1, 2)).sum() < 20
+    assert not runs.unscored
+
+
+class Advises(Line):
+    def __init__(self, mask):
+        super().__init__()
+        self.mask = np.array(mask, np.int8)
+
+    def reset(self, **options):
+        return super().reset(**options)[0], {"legal_mask": self.mask}
+
+    def step(self, action):
+        return *super().step(action)[:4], {"legal_mask": self.mask}
+
+
+def test_worlds_that_differ_only_in_their_masks_are_scored_apart():
+    def heeds(env, Q, rng):
+        state, info = env.reset()
+        Q[state, 0] += 0 * env.step(rng.choice(np.flatnonzero(info["legal_mask"])))[1]
+
+    envs = (gym.wrappers.TimeLimit(Advises(mask), 9) for mask in ([0, 1], [1, 0]))
+    scores = [rlkit.train(heeds, env, episodes=1).greedy_returns[0, 0] for env in envs]
+    assert scores == [-5, -9]

@@ -303,6 +303,7 @@ def test_arrays_that_overlap_are_added_as_numpy_adds_them():
     assert_as_python(overlaps, (3, 5))
 
 
+@pytest.mark.skipif(not np.signbit(np.clip([-0.0], 0, 1)), reason="This NumPy drops the sign.")
 def test_clipping_keeps_nan_and_the_sign_of_zero():
     def clips(env, w, rng):
         env.reset()
