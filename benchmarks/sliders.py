@@ -1,6 +1,7 @@
 """Each slider at its defaults in JupyterLab, from the key press to the new picture, in ms.
 
-The peer is a bare interact in the same notebook: a new two-panel figure, with nothing to compute.
+The kernel has one core. The peer is a bare interact in the same notebook: a new two-panel
+figure, with nothing to compute.
 To measure only some notebooks, give their numbers: NOTEBOOKS="06 07" make bench ARGS=sliders
 """
 
@@ -16,6 +17,7 @@ from course import NOTEBOOKS
 from benchmarks.timing import row
 from tools.lab import jupyterlab, run_all
 
+ONE_CORE = "import os; os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])"
 BARE = """
 import ipywidgets, matplotlib.pyplot as plt, numpy as np
 
@@ -69,6 +71,7 @@ def main():
         for path in paths:
             notebook = nbformat.read(path, as_version=4)
             notebook.cells.append(nbformat.v4.new_code_cell(BARE))
+            notebook.cells.insert(0, nbformat.v4.new_code_cell(ONE_CORE))
             nbformat.write(notebook, Path(folder, path.name))
             with open_notebook(path.name) as page:
                 run_all(page)

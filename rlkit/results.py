@@ -42,7 +42,8 @@ class Runs:
         allowed: (S, A), the actions that the exact scores choose among; None if they all count.
         unscored: why `greedy_returns` is NaN, where it would not be the agent's own score.
         policy: the name of the function that `scored_by` declared. Otherwise it is "" for the
-            greedy policy with ties shared, or "argmax" if ties go to the first action.
+            greedy policy with ties shared, "argmax" if they go to the first action, or
+            "the last of the best".
     """
 
     algorithm: str

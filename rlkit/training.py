@@ -16,6 +16,7 @@ from rlengine import (
     Problem,
     Results,
     environments,
+    isolation,
     must_fit,
     name_of,
     policies,
@@ -184,7 +185,7 @@ def evaluate(env: Env, policy: policies.ByState, *, episodes: int, seed: int = 0
     """
     episodes, seed = whole("episodes", episodes), whole("seed", seed, least=0)
     must_fit(8 * episodes, "Ask for fewer episodes.")
-    env = environments.private_copy(env)
+    env = isolation.seal(isolation.ready_to_seal(environments.make(env))).open(seeding.Chance(seed))
     with seeding.libraries_seeded(seed):
         seeding.reseed(env, seed)
         choose = policies.chooser(policy, env, seeding.attach(env, seeding.test_streams(seed, 0)))
@@ -230,7 +231,7 @@ def _runs(results: Results) -> Runs:
     job, scoring = results.job, results.scoring
     name = name_of(job.algorithm)
     unscored = results.unscored if job.scored else "checkpoints=0 asks for no scores."
-    policy = "argmax" if scoring.greedy and scoring.greedy.takes_first else ""
+    policy = scoring.greedy.name if scoring.greedy else ""
     declared = [job.policy.function] if job.policy else []
     start = job.Q.item(0) if job.has_table and job.Q.min() == job.Q.max() else job.Q
     starts_at_zero = job.has_table and not job.Q.any()

@@ -170,7 +170,7 @@ class CheckedLower(Lower):
         """`a += b` for arrays, in which Numba minds neither their shapes nor their overlap."""
         bad = self._call(_cannot_broadcast, types.boolean, expr.lhs, expr.rhs)
         self._doubt_if(bad, "combines arrays of different shapes")
-        if expr.lhs.name == expr.rhs.name or self._are_apart(expr.lhs, expr.rhs):
+        if expr.lhs.name == expr.rhs.name:
             return super().lower_binop(result, expr, op)
         kind = self._kind(expr.rhs)
         source = self._call(_apart_from, kind, expr.lhs, expr.rhs)
@@ -179,26 +179,6 @@ class CheckedLower(Lower):
         del self.replaced[expr.rhs.name]
         self.decref(kind, source)
         return value
-
-    def _are_apart(self, target: ir.Var, source: ir.Var) -> bool:
-        """Whether one array was made after the other. A test of that would keep both in memory."""
-        if source.is_temp and self._is_new(source):
-            return True
-        whole = self._definition(target)
-        if getattr(whole, "op", None) in ("getitem", "static_getitem"):
-            target = whole.value
-        return self._is_new(target) and isinstance(self._definition(source), ir.Arg)
-
-    def _is_new(self, variable: ir.Var) -> bool:
-        computed = getattr(self._definition(variable), "op", None) in (
-            "arrayexpr",
-            "binop",
-            "unary",
-        )
-        return computed and isinstance(self._kind(variable), types.Array)
-
-    def _definition(self, variable: ir.Var) -> ir.Expr:
-        return ir_utils.guard(ir_utils.get_definition, self.func_ir, variable)
 
     def lower_call(self, result: Type, expr: ir.Expr) -> Value:
         callee = self.typeof(expr.func.name)
@@ -233,8 +213,11 @@ class CheckedLower(Lower):
         super().lower_inst(inst)
 
     def _puts_a_view_back(self, store: ir.SetItem | ir.StaticSetItem) -> bool:
-        """Whether this ends a line such as `w[action] += x`, whose work is already done."""
-        change = self._definition(store.value)
+        """Whether this ends a line such as `w[action] += x`, whose work is already done.
+
+        Numba would take seconds to compile the copy of the row onto itself.
+        """
+        change = ir_utils.guard(ir_utils.get_definition, self.func_ir, store.value)
         if getattr(change, "op", None) != "inplace_binop" or not store.value.is_temp:
             return False
         index = store.index if type(store) is ir.SetItem else store.index_var

@@ -13,7 +13,7 @@ from rlengine.interface import seeding
 from rlengine.runs.episode import name_of
 from rlengine.runs.python_runner import PythonRunner
 from rlengine.runs.run import Run
-from rlengine.runs.scoring import Scoring, longest_test
+from rlengine.runs.scoring import Greedy, Scoring, longest_test
 
 AUDITED_STEPS = 800
 MOST_AUDITED_EPISODES = 50
@@ -37,8 +37,7 @@ class CompiledScoring:
     def of(cls, plain: Scoring, runner: CompiledRunner) -> "CompiledScoring":
         """Compile the job's policy if that has not been done, or raise `CannotCompile`."""
         job = runner.job
-        takes_first = plain.greedy and plain.greedy.takes_first
-        function, names = job.policy or (loop.first_best if takes_first else loop.all_best, ())
+        function, names = job.policy or (loop.GREEDY[(plain.greedy or Greedy()).ties], ())
         arrays = {name: array for name, array in job.blank.arrays.items() if name in names}
         call = Call(function, "Q, observation", job.settings, arrays, names)
         counts, cube = np.empty(0, np.int64), np.empty((0, 0, 0))

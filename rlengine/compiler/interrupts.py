@@ -12,9 +12,7 @@ from numba.core.base import BaseContext
 from numba.core.typing import Context
 from numba.extending import intrinsic
 
-from rlengine.compiler.intrinsics import Implementation, Intrinsic, by_types, inline
-
-FEW_ROUNDS = 16  # a loop of up to so many need not look for an interrupt
+from rlengine.compiler.intrinsics import Intrinsic
 
 # The identity of a thread whose compiled loops are to raise, or 0.
 _INTERRUPTED = ctypes.c_ulong(0)
@@ -55,21 +53,3 @@ def poll(typing: Context) -> Intrinsic:
         return context.get_dummy_value()
 
     return types.none(), generate
-
-
-def may_be_long(values: object) -> bool:
-    """Whether a loop over these could go on for more than a few rounds."""
-    raise NotImplementedError
-
-
-@by_types(may_be_long)
-def _may_be_long(values: types.Type) -> Implementation:
-    if isinstance(values, types.RangeType | types.Array):  # which cannot grow, as a list can
-        return lambda values: not 0 <= len(values) <= FEW_ROUNDS
-    return lambda values: True
-
-
-@inline
-def poll_if(long: bool) -> None:
-    if long:
-        poll()

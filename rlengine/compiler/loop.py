@@ -27,6 +27,7 @@ from rlengine.compiler.intrinsics import (
 from rlengine.compiler.numpy_idioms import equal_places, first_largest, largest
 from rlengine.compiler.simulator import LENGTH, LONGEST, Rules, Space, simulator_of
 from rlengine.model.policies import TOLERANCE
+from rlengine.model.solver_loops import FIRST, LAST, SHARED
 from rlengine.runs import settings
 from rlengine.runs.settings import Timetable
 
@@ -227,3 +228,10 @@ def all_best(Q: np.ndarray, state: int) -> rng.Places:
 
 def first_best(Q: np.ndarray, state: int) -> np.intp:
     return first_largest(Q[state])
+
+
+def last_best(Q: np.ndarray, state: int) -> np.intp:
+    return len(Q[state]) - 1 - first_largest(Q[state][::-1])
+
+
+GREEDY: dict[int, Callable[..., object]] = {SHARED: all_best, FIRST: first_best, LAST: last_best}

@@ -19,7 +19,7 @@ from numba.np.ufunc.dufunc import DUFunc
 
 from rlengine.compiler import list_operands, numpy_idioms, small_arrays
 from rlengine.compiler.checked_arithmetic import require
-from rlengine.compiler.interrupts import may_be_long, poll, poll_if
+from rlengine.compiler.interrupts import poll
 from rlengine.compiler.intrinsics import Implementation, by_types
 from rlengine.compiler.list_operands import as_arrays, beside
 from rlengine.compiler.outside_lists import LONGEST, TOO_LONG, count_entries, frozen
@@ -115,24 +115,12 @@ class Rewriter:
                 self._hold_floats(block, statement)
         self._forget_unused([x for _, x in assignments if x.target.name in called])
         for label in compute_cfg_from_blocks(blocks).loops():
-            self._make_interruptible(blocks[label], assignments)
+            _result_of(blocks[label], blocks[label].body[0], poll)
         for block in blocks.values():
             if isinstance(block.terminator, ir.Raise | ir.DynamicRaise):
                 # Python will play the episode again, for the message. No array may leave with it.
                 block.body[-1] = ir.StaticRaise(RuntimeError, (), block.terminator.loc)
         self.code._definitions = ir_utils.build_definitions(blocks)
-
-    def _make_interruptible(
-        self, header: ir.Block, everything: list[tuple[ir.Block, ir.Assign]]
-    ) -> None:
-        """Poll in each round, unless the loop is short: that can then be unrolled."""
-        starts = [self._definition(x.value) for x in header.find_exprs("iternext")]
-        for block, statement in everything:
-            if starts and statement.value is starts[0] and _is(statement.value, "getiter"):
-                long = _result_of(block, statement, may_be_long, statement.value.value)
-                _result_of(header, header.body[0], poll_if, long)
-                return
-        _result_of(header, header.body[0], poll)
 
     def _uses(self) -> Counter[str]:
         statements = (x for block in self.code.blocks.values() for x in block.body)

@@ -172,7 +172,7 @@ def _objection(results: Results, runner: CompiledRunner, greedy: Greedy) -> str:
     job = results.job
     learned = [row for row, Q in enumerate(results.Q) if (Q != job.blank.Q).any()]
     slow = PythonRunner.of(job)
-    for row, stop in sorted(asking.interviews(learned or [0], job.checkpoints), reverse=True):
+    for row, stop in sorted(asking.interviews(job, learned or [0]), reverse=True):
         run = runner.start(job.seeds[row])
         runner.advance(run, [stop])
         if reason := asking.objection(slow.resume(run), greedy):

@@ -1,8 +1,8 @@
 """The library functions and methods that compiled code may call.
 
 Numba has many more, but some of those differ from NumPy's in ways that raise nothing: `argsort`
-orders ties otherwise, and `.flat` does not check its index. The tests hold each name here against
-Python. Any other makes the function run uncompiled.
+orders ties otherwise, and `.flat`, `bincount` and `delete` do not check an index. The tests hold
+each name here against Python. Any other makes the function run uncompiled.
 """
 
 import builtins
@@ -13,8 +13,8 @@ import numpy as np
 
 NUMPY = """
     abs absolute add all allclose amax amin any append arange arccos arcsin arctan arctan2 argmax
-    argmin argwhere around array array_equal asarray average bincount bool_ cbrt ceil clip
-    column_stack concatenate convolve copy cos cosh count_nonzero cumprod cumsum delete diag diff
+    argmin argwhere around array array_equal asarray average bool_ cbrt ceil clip
+    column_stack concatenate convolve copy cos cosh count_nonzero cumprod cumsum diag diff
     digitize divide dot empty empty_like equal exp exp2 expand_dims expm1 eye fabs fill_diagonal
     flatnonzero flip float32 float64 floor floor_divide fmax fmin full full_like greater
     greater_equal hstack hypot identity int8 int32 int64 interp intersect1d isclose isfinite isin

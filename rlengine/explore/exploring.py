@@ -93,8 +93,8 @@ def explore(capsule: Capsule[gym.Env], stated: Stated) -> Survey:
         if seeding.global_generators() == before:  # else those draws explain the complaint
             raise
     raise NoModelError(
-        "The environment draws from random or np.random inside a library, such as SciPy, where "
-        "its draws cannot be listed. For an exact model, draw from self.np_random."
+        "The environment draws inside a library, such as SciPy or PyTorch, where its draws "
+        "cannot be listed. For an exact model, draw from self.np_random."
     )
 
 

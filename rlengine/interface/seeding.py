@@ -126,9 +126,11 @@ def start(env: gym.Env, seed: int) -> tuple[gym.Env, Generator]:
 
 
 def global_generators() -> object:
-    """The state of `random` and `np.random`, to see whether anything has drawn from them."""
+    """The state of `random`, `np.random` and any PyTorch, to see whether anything has drawn."""
     _, key, *rest = np.random.get_state()  # noqa: NPY002
-    return random.getstate(), np.asarray(key).tobytes(), rest
+    torch = sys.modules.get("torch")
+    of_torch = torch and np.asarray(torch.default_generator.get_state()).tobytes()
+    return random.getstate(), np.asarray(key).tobytes(), rest, of_torch
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from gymnasium import spaces
 from rlengine.interface.environments import Info, Observation, StepResult
 
 CARTPOLE_HINT = "For CartPole, low=[-2.4, -3, -0.21, -3], high=[2.4, 3, 0.21, 3] will do"
+LEAVE_OUT = "Write a wrapper that gives only what matters, such as a position and a direction."
 
 
 @dataclass(frozen=True)
@@ -52,13 +53,17 @@ def numbering(space: gym.Space, what: str = "observation") -> Numbering:
         )
     if not isinstance(space, gym.Space):
         raise TypeError(f"{what}_space must be a space, such as gym.spaces.Discrete({space!r}).")
+    if not isinstance(space, spaces.Box):
+        raise ValueError(
+            f"A table cannot number the {what}s of a {type(space).__name__}. {LEAVE_OUT}"
+        )
     cure = "gym.wrappers.DiscretizeAction"
     if what == "observation":
         cure = "rlkit.envs.Binned(env, bins=10)"
-        if isinstance(space, spaces.Box) and not space.is_bounded():
+        if not space.is_bounded():
             cure = f"rlkit.envs.Binned(env, bins=10, low=[...], high=[...]). {CARTPOLE_HINT}"
     raise ValueError(
-        f"A table needs discrete {what}s, but this {what} space has a {type(space).__name__}. "
+        f"A table needs discrete {what}s, but this {what} space has a Box. "
         "If its values are whole numbers, give a Box dtype=int. If they are continuous, put them "
         f"in bins with {cure}."
     )
@@ -96,7 +101,10 @@ def _product(parts: Sequence[Numbering]) -> Numbering:
             values.append(part.value_of(digit))
         return tuple(reversed(values))
 
-    return Numbering(math.prod(part.size for part in parts), number_of, value_of)
+    size = math.prod(part.size for part in parts)
+    if size >= 2**63:
+        raise ValueError(f"The space has too many values to number, as a picture has. {LEAVE_OUT}")
+    return Numbering(size, number_of, value_of)
 
 
 def _arrays(space: gym.Space, low: np.ndarray, high: np.ndarray) -> Numbering:

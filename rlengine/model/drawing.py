@@ -10,12 +10,13 @@ import numpy as np
 from rlengine.explore.branching import Brancher, Unlistable
 from rlengine.explore.listed_draws import ListedChance
 from rlengine.interface.isolation import Opener, seal
+from rlengine.interface.seeding import global_generators
 
 Policy = Callable[..., Any]
 LEAST_CALLS = 50
 DRAWS = (
-    "The policy chooses at random in state {state}, so its answer there is only a sample. Return "
-    "each action's probability, as rlkit.greedy(Q) does. Or play it, with "
+    "The policy chooses at random, so its answer in a state is only a sample. Return each action's "
+    "probability, as rlkit.greedy(Q) does. Or play it, with "
     "rlkit.evaluate(env, policy, episodes=1_000)."
 )
 
@@ -24,19 +25,21 @@ def refuse_draws(policy: Policy, ask: Callable[[Policy, int], Any], states: Sequ
     """Raise a `ValueError` unless `ask(policy, state)` can only ever give one answer."""
     # A copy whose draws are listed shows even a rare one. `rng.random() < 0` goes only one way.
     brancher: Brancher[None] = Brancher(lambda variables: None)
+    before = global_generators()
     try:
         with suppress(Exception):  # a bug shows below, in the real one
             twin = Opener(seal(policy), ListedChance(brancher), quiet=True).load()  # type: ignore[arg-type]
             for state in states:
                 brancher.trees_of(partial(_discarded, ask, twin, state), most=1)
     except Unlistable:
-        raise ValueError(DRAWS.format(state=state)) from None
-    # Draws within a library cannot be listed, but show when a question is repeated.
+        raise ValueError(DRAWS) from None
+    if global_generators() != before:  # it has drawn inside a library
+        raise ValueError(DRAWS)
+    # Any other source, such as a space that seeds itself, shows when a question is repeated.
     for state in states:
         first = ask(policy, state)
-        for _ in range(1 + LEAST_CALLS // len(states)):
-            if not _same(first, ask(policy, state)):
-                raise ValueError(DRAWS.format(state=state))
+        if not all(_same(first, ask(policy, state)) for _ in range(1 + LEAST_CALLS // len(states))):
+            raise ValueError(DRAWS)
 
 
 def _discarded(ask: Callable[[Policy, int], Any], policy: Policy, state: int) -> None:

@@ -117,6 +117,8 @@ def as_probabilities(
         known = called_on(policy, space, states)
     elif isinstance(policy, Mapping):
         known = by_number(policy, space)
+        if default := getattr(policy, "default_factory", None):
+            known = dict.fromkeys(range(n_states), default()) | known
     else:
         return _from_array(np.asarray(policy), n_states, n_actions, first_action)
     table = np.zeros(allowed.shape)

@@ -9,6 +9,7 @@ from rlengine.support.kernels import kernel
 
 Array = np.ndarray
 QUICK = 100
+SHARED, FIRST, LAST = range(3)  # the ways to break a tie
 
 
 class Rows(NamedTuple):
@@ -68,19 +69,22 @@ def best_within(rows: Rows, V: Array, Q: Array, steps: int) -> None:
 
 
 @kernel
-def share_ties(Q: Array, policy: Array, takes_first: bool) -> None:
-    """Fill the policy with equal shares for each state's best actions, or all for the first."""
+def share_ties(Q: Array, policy: Array, ties: int) -> None:
+    """Fill the policy with equal shares for each state's best actions, or all for one of them."""
     for state in range(len(Q)):
         top, count = -np.inf, 0
         for action in range(Q.shape[1]):
             top = max(top, Q[state, action])
         for action in range(Q.shape[1]):
             count += Q[state, action] == top
-        left = count = 1 if takes_first else count
         for action in range(Q.shape[1]):
-            is_chosen = Q[state, action] == top and left > 0
-            policy[state, action] = is_chosen / count
-            left -= is_chosen
+            policy[state, action] = (Q[state, action] == top) / count
+        if ties != SHARED:
+            before = 0 if ties == FIRST else count - 1  # the best actions before the chosen one
+            for action in range(Q.shape[1]):
+                is_best = Q[state, action] == top
+                policy[state, action] = is_best and before == 0
+                before -= is_best
 
 
 @kernel
@@ -165,12 +169,12 @@ def return_within(followed: Chain, start: Array, steps: int, stop: Array) -> flo
 
 @kernel
 def greedy_within(
-    rows: Rows, tables: Array, takes_first: bool, start: Array, steps: int, stop: Array
+    rows: Rows, tables: Array, ties: int, start: Array, steps: int, stop: Array
 ) -> Array:
     """`return_within` for the greedy policy of each Q table."""
     returns, policy = np.empty(len(tables)), np.empty(tables.shape[1:])
     for i in range(len(tables)):
-        share_ties(tables[i], policy, takes_first)
+        share_ties(tables[i], policy, ties)
         followed = chain(rows, policy, start, steps or len(start))
         returns[i] = return_within(followed, start, steps, stop)
     return returns

@@ -57,10 +57,10 @@ def best_from_start(mdp: MDP) -> float:
     return _from_start(mdp, V)
 
 
-def shared_ties(Q: np.ndarray, takes_first: bool = False) -> np.ndarray:
-    """(S, A) probabilities, equal among the best actions of each row, or 1 for the first."""
+def shared_ties(Q: np.ndarray, ties: int = solver_loops.SHARED) -> np.ndarray:
+    """(S, A) probabilities, equal among the best actions of each row, or 1 for one of them."""
     policy = np.empty_like(Q)
-    solver_loops.share_ties(Q, policy, takes_first)
+    solver_loops.share_ties(Q, policy, ties)
     return policy
 
 
@@ -71,12 +71,12 @@ def return_of(mdp: MDP, policy: np.ndarray) -> float:
     return _unlimited(mdp, policy) if np.isnan(value) else value
 
 
-def greedy_returns(mdp: MDP, tables: np.ndarray, takes_first: bool, stop: np.ndarray) -> np.ndarray:
+def greedy_returns(mdp: MDP, tables: np.ndarray, ties: int, stop: np.ndarray) -> np.ndarray:
     """`return_of` the greedy policy of each of several Q tables."""
     limit = mdp.time_limit or 0
-    returns = solver_loops.greedy_within(rows_of(mdp), tables, takes_first, mdp.start, limit, stop)
+    returns = solver_loops.greedy_within(rows_of(mdp), tables, ties, mdp.start, limit, stop)
     for i in np.flatnonzero(np.isnan(returns)):
-        returns[i] = _unlimited(mdp, shared_ties(tables[i], takes_first))
+        returns[i] = _unlimited(mdp, shared_ties(tables[i], ties))
     return returns
 
 

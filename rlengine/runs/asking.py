@@ -10,7 +10,6 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 import gymnasium as gym
@@ -18,6 +17,8 @@ import numpy as np
 
 from rlengine.interface import masks
 from rlengine.interface.environments import Info, StepResult
+from rlengine.interface.isolation import seal
+from rlengine.model.solver_loops import FIRST, LAST, SHARED
 from rlengine.runs.episode import OutOfSteps
 from rlengine.runs.job import Job
 from rlengine.runs.python_runner import PythonRun, PythonRunner
@@ -29,10 +30,11 @@ from rlengine.support.line_limit import TooManyLines, line_limit
 QUESTIONS = 500  # on one walk, which then finishes the state that it is in
 FEWER_QUESTIONS = 150  # for an untrained agent, which is much the same everywhere
 ENOUGH_VISITS = 8  # on average, to the states that a walk has found
+MOST_ASKED_RUNS = 6
+MOST_AGEING = 5_000  # episodes
 MOST_LINES = 1_000_000  # of the student's, on one walk
 # Leads of one action over another, in standard deviations: one that is nothing, and a clear one.
 SLIGHT, CLEAR = 2, 6
-ODD_REWARD = 0.37  # which no table has learned to expect
 
 NEVER_WRITES = (
     "it never writes to the {name} that it is given, and that is what is scored. Change {name} in "
@@ -54,25 +56,43 @@ class Answer(NamedTuple):
 
 
 def habit_of(job: Job) -> Greedy | Unscorable:
-    """How the untrained agent reads its table, or why that is no greedy policy."""
+    """How the agent reads a table that is full of ties, or why that is no greedy policy."""
     if job.policy or not (job.scored and job.has_table):
         return Greedy()  # and nobody will look
     untrained = PythonRunner.of(job).start(job.seeds[0], quiet=True)
-    greedy = Greedy(_mask_heeded(job, untrained))
-    answer = _first_misfit(untrained, greedy, FEWER_QUESTIONS)
-    if not answer:
-        return greedy
-    greedy = replace(greedy, takes_first=True)
-    if not _first_misfit(untrained, greedy, FEWER_QUESTIONS):
-        return greedy
-    return Unscorable(_goes_by_something_else(answer, untrained.name))
+    _age(untrained, min(5 * job.episodes, MOST_AGEING))
+    mask_key = _mask_heeded(job, untrained)
+    misfits = []
+    for ties in SHARED, FIRST, LAST:
+        greedy = Greedy(mask_key, ties)
+        if not (answer := _first_misfit(untrained, greedy, FEWER_QUESTIONS)):
+            return greedy
+        misfits.append(answer)
+    return Unscorable(_goes_by_something_else(misfits[0], untrained.name))
 
 
-def interviews(rows: Sequence[int], checkpoints: np.ndarray) -> set[tuple[int, int]]:
+def _age(run: PythonRun, episodes: int) -> None:
+    """Play empty episodes, so that an agent which keeps its own ε gets round to exploiting."""
+
+    def all_that_it_keeps() -> bytes:
+        return seal((run.algorithm, run.constants, run.arrays)).data
+
+    before, settings = all_that_it_keeps(), _final_settings(run)
+    with _trying(), suppress(Exception):  # if it is a bug, the runs will show it better
+        stand_in, (state, info) = StandIn(run, ends=True), run.env.reset()
+        for episode in range(episodes):
+            stand_in.ask(state, info, settings)
+            if episode == 0 and all_that_it_keeps() == before:
+                return
+
+
+def interviews(job: Job, rows: Sequence[int]) -> set[tuple[int, int]]:
     """Which of these runs to ask, and after how many episodes. A fault may fade as it learns."""
-    trained = checkpoints[checkpoints > 0].tolist()
+    trained = job.checkpoints[job.checkpoints > 0].tolist()
     stops = trained[-1], trained[len(trained) // 3], trained[0]
-    return set(zip(itertools.cycle(rows), stops))
+    # With more arrays than Q, a fault is likelier, and may show in only a few runs.
+    at_the_end = {(row, job.episodes) for row in rows[:MOST_ASKED_RUNS] if job.blank.arrays}
+    return at_the_end.union(zip(itertools.cycle(rows), stops))
 
 
 def objection(run: PythonRun, greedy: Greedy) -> str:
@@ -100,8 +120,9 @@ def _goes_by_something_else(answer: Answer, name: str) -> str:
     return (
         f"in state {answer.state} it mostly takes action {answer.favourite}, and does not take "
         f"action {answer.shunned} as often, though {name} rates none higher. Perhaps it has a "
-        "mask of its own, or a second table, or takes the lowest value. Name the policy that it "
-        f"follows, with @rlkit.scored_by(policy) above the function. {TELL_TRAIN}"
+        "mask of its own, or a second table, or an order for ties, or takes the lowest value. Name "
+        "the policy that it follows, with @rlkit.scored_by(policy) above the function. "
+        + TELL_TRAIN
     )
 
 
@@ -140,22 +161,18 @@ def _mask_heeded(job: Job, run: PythonRun) -> str | None:
 def _answers(original: PythonRun, greedy: Greedy, questions: int) -> Iterator[Answer]:
     """Walk a spare copy of the run by its own choices, and question it in each state."""
     run = original.spare()
-    settings = [_final_settings(run)]
+    variants = [_final_settings(run)]
     if run.numbers.final().get("epsilon", 0) > 0.5:  # so much exploring would hide the rest
-        settings.append(settings[0] | {"epsilon": 0.05})
-    # A first action may be an exploring start. Ask for the second, where that teaches nothing.
-    stand_in = StandIn(run, passes=0 if _learns_at_once(original) else 1)
-    env = run.env.env
+        variants.append(variants[0] | {"epsilon": 0.05})
+    settings, stand_in, env = itertools.cycle(variants), StandIn(run), run.env.env
     visits: Counter[int] = Counter()
     asked = 0
     over = True
-    for named in itertools.cycle(settings):
-        if asked >= questions or visits.total() > ENOUGH_VISITS * len(visits):
-            return
+    while asked < questions and visits.total() <= ENOUGH_VISITS * len(visits):
         try:
             if over:
                 state, info = env.reset()
-            answer = _question(stand_in, state, info, named, greedy)
+            answer = _question(stand_in, state, info, next(settings), greedy)
             asked += answer.counts.total()
             visits[answer.state] += 1
             yield answer
@@ -165,6 +182,14 @@ def _answers(original: PythonRun, greedy: Greedy, questions: int) -> Iterator[An
         except Exception:  # if it is a bug, the runs will show it better
             asked += questions // 10
             over = True
+
+    # A second table may matter only where the walk has not been. There, no mask is known.
+    tables = [array for array in run.arrays.values() if array.shape == run.Q.shape]
+    if tables and visits and not greedy.mask_key:
+        uneven = np.flatnonzero(np.any([table != table[:, :1] for table in tables], axis=(0, 2)))
+        with suppress(Exception):
+            for state in run.rng.permutation(uneven.repeat(3))[:FEWER_QUESTIONS]:
+                yield _question(stand_in, state, info, variants[-1], greedy)
 
 
 def _final_settings(run: PythonRun) -> dict[str, object]:
@@ -179,7 +204,11 @@ def _question(
     best = greedy.best(stand_in.run.Q[state], info).tolist()
     counts: Counter[int] = Counter()
     for _ in range(QUESTIONS):
+        before = stand_in.passes and _rows(stand_in.run, state)
         counts[stand_in.ask(state, info, settings)] += 1
+        if before and _rows(stand_in.run, state) != before:  # the step has taught it something
+            stand_in.passes = 0
+            return _question(stand_in, state, info, settings, greedy)
         rarest = min(best, key=counts.__getitem__)
         low, high = counts[rarest], max(counts.values())
         lead = (high - low) / math.sqrt(high + low)
@@ -190,13 +219,22 @@ def _question(
     return Answer(int(state), info, counts, None)
 
 
-class StandIn(gym.Wrapper):
-    """Holds an agent in one state. It lets so many steps pass, and stops the agent at the next."""
+def _rows(run: PythonRun, state: int) -> list[bytes]:
+    tables = run.Q, *run.arrays.values()
+    return [table[state].tobytes() for table in tables if table.shape == run.Q.shape]
 
-    def __init__(self, run: PythonRun, passes: int) -> None:
+
+class StandIn(gym.Wrapper):
+    """Holds an agent in one state. It lets so many steps pass, and stops the agent at the next.
+
+    At first one passes, since that may be an exploring start. With `ends`, it ends the episode.
+    """
+
+    def __init__(self, run: PythonRun, ends: bool = False) -> None:
         super().__init__(run.env.env)
         self.run = run
-        self.passes = passes
+        self.ends = ends
+        self.passes = 1
 
     def ask(self, state: int, info: Info, settings: dict[str, object]) -> int:
         """The last action that the agent takes."""
@@ -214,17 +252,7 @@ class StandIn(gym.Wrapper):
         if len(self.taken) > self.passes:
             raise OutOfSteps
         state, info = self.opening
-        return state, ODD_REWARD, False, False, info
-
-
-def _learns_at_once(original: PythonRun) -> bool:
-    """Whether the agent's arrays change between its first step and its second."""
-    run = original.spare()
-    with suppress(Exception):
-        StandIn(run, passes=1).ask(*run.env.reset(), _final_settings(run))
-        pairs = [(run.Q, original.Q), *((x, original.arrays[k]) for k, x in run.arrays.items())]
-        return not all(itertools.starmap(np.array_equal, pairs))
-    return True
+        return state, 0.0, self.ends, False, info
 
 
 def _writes_to_q(runner: PythonRunner, steps: int) -> bool:

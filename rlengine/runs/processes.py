@@ -63,7 +63,7 @@ def run_in_python(jobs: Sequence[Job], explain: Callable[[], None], quiet: bool)
         scoring = Scoring.of(job, habit_of(job))
         results = Results.empty(job, scoring, compiled=False)
         everything.append(results)
-        asked = interviews(range(len(job.seeds)), job.checkpoints)
+        asked = interviews(job, range(len(job.seeds)))
         for row, seed in enumerate(job.seeds):
             rows.append((results, row))
             stops = [stop for which, stop in asked if which == row]

@@ -14,6 +14,7 @@ from rlengine.model import solving
 from rlengine.model.drawing import refuse_draws
 from rlengine.model.mdp import MDP, World
 from rlengine.model.policies import Move, draw, roll_out, shares_of
+from rlengine.model.solver_loops import FIRST, LAST, SHARED
 from rlengine.runs.job import Job
 from rlengine.runs.python_runner import PythonRun
 from rlengine.runs.run import Run, Unscorable
@@ -39,7 +40,11 @@ class Greedy:
     """How an agent reads its table: within which mask of `info`, and how it breaks ties."""
 
     mask_key: str | None = None
-    takes_first: bool = False
+    ties: int = SHARED
+
+    @property
+    def name(self) -> str:
+        return {SHARED: "", FIRST: "argmax", LAST: "the last of the best"}[self.ties]
 
     def allowed(self, info: Info, n_actions: int) -> np.ndarray:
         mask = masks.allowed_by(info, self.mask_key, n_actions)
@@ -50,7 +55,7 @@ class Greedy:
         if self.mask_key:
             q = np.where(self.allowed(info, len(q)), q, -np.inf)
         best = np.flatnonzero(q == q.max())
-        return best[:1] if self.takes_first else best
+        return {SHARED: best, FIRST: best[:1], LAST: best[-1:]}[self.ties]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -103,7 +108,7 @@ class Scoring:
         assert self.greedy
         if self.allowed is not None:
             tables = np.where(self.allowed, tables, -np.inf)
-        return solving.greedy_returns(self.mdp, tables, self.greedy.takes_first, stop)
+        return solving.greedy_returns(self.mdp, tables, self.greedy.ties, stop)
 
     def of_shares(self, shares: np.ndarray) -> float:
         """The exact return of a policy, given its probabilities in each of the `states`."""

@@ -578,3 +578,11 @@ def test_the_step_counter_is_blamed_only_when_it_is_the_cause(cause):
     with pytest.raises(ValueError, match=cause) as refusal:
         MDP.from_env(REAL_CAUSES[cause])
     assert ("self.t can" in cause) or "counts its steps" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("space", [gym.spaces.Box(0, 255, (99, 99), np.uint8), gym.spaces.Text(9)])
+def test_pictures_and_words_are_refused_with_a_cure(space):
+    env = gym.wrappers.TransformObservation(Corridor(), str, gym.spaces.Dict(part=space))
+    for use in MDP.from_env, lambda env: rlkit.train(rlkit.sarsa, env, episodes=1, **SETTINGS):
+        with pytest.raises(ValueError, match="a wrapper that gives only what matters"):
+            use(env)

@@ -171,6 +171,8 @@ CRASHES = {
     "Q[0, 0] = Q.take(10**12) + Q.ravel()[10**12]": "IndexError",
     "Q[np.array([10**12]), 0] += 1": "IndexError",
     "Q[0, 0] = Q[np.array([-(10**12)])].sum()": "IndexError",
+    "Q[0, 0] = np.bincount(np.array([-5])).sum()": "ValueError",
+    "Q[0, 0] = np.delete(p, np.array([10**12])).sum()": "IndexError",
     "Q[0, 0] = np.ones(10**6) @ p": "ValueError",
     "Q[0, 0] = np.clip(np.ones(10**6), p, 1).sum()": "ValueError",
     "while True: log.append(Q[0, 0])": "MemoryError",

@@ -235,26 +235,41 @@ def test_an_algorithm_may_too(compiled):
     assert runs.Q[0, 0, 0] == np.random.RandomState(7).rand()
 
 
-def test_pytorch_is_seeded_and_put_back(monkeypatch):
+@pytest.fixture
+def torch(monkeypatch):
     try:
         import torch
     except ImportError:  # it is no dependency, so here is all that is used of it
         source = random.Random()
-        methods = {"manual_seed": source.seed, "get_state": source.getstate}
         torch = types.ModuleType("torch")
         torch.__file__ = "site-packages/torch"
-        torch.default_generator = types.SimpleNamespace(**methods, set_state=source.setstate)
         torch.rand = lambda size: source.random()
+        torch.default_generator = types.SimpleNamespace(
+            manual_seed=source.seed,
+            get_state=lambda: source.getstate()[1],
+            set_state=lambda state: source.setstate((3, state, None)),
+        )
         monkeypatch.setitem(sys.modules, "torch", torch)
+    return torch
 
+
+def test_pytorch_is_seeded_and_put_back(torch):
     def draws(env, Q, rng):
         env.reset()
         Q[0, 0] += env.step(0)[1] + float(torch.rand(1))
 
-    before = str(list(torch.default_generator.get_state()))
+    before = np.asarray(torch.default_generator.get_state()).tolist()
     first, again = (rlkit.train(draws, "FrozenLake-v1", episodes=3, seeds=2) for _ in range(2))
     assert first.Q[0, 0, 0] == again.Q[0, 0, 0] != again.Q[1, 0, 0]
-    assert str(list(torch.default_generator.get_state())) == before
+    assert np.asarray(torch.default_generator.get_state()).tolist() == before
+
+
+def test_a_rare_draw_from_pytorch_rules_out_exact_answers(torch):
+    with pytest.raises(ValueError, match="chooses at random"):
+        rlkit.expected_return("FrozenLake-v1", lambda state: int(torch.rand(1) < 1e-6))
+    env = gym.wrappers.TransformReward(Line(), lambda reward: reward - int(torch.rand(1) < 1e-6))
+    with pytest.raises(ValueError, match="PyTorch"):
+        rlkit.best_return(env)
 
 
 @both_ways
@@ -372,3 +387,63 @@ def test_worlds_that_differ_only_in_their_masks_are_scored_apart():
     envs = (gym.wrappers.TimeLimit(Advises(mask), 9) for mask in ([0, 1], [1, 0]))
     scores = [rlkit.train(heeds, env, episodes=1).greedy_returns[0, 0] for env in envs]
     assert scores == [-5, -9]
+
+
+class Decays:
+    def __init__(self, decay):
+        self.epsilon, self.decay = 1.0, decay
+
+    def play(self, env, Q, rng):
+        by_argmax(env, Q, rng, 0.5, self.epsilon)
+        self.epsilon *= self.decay
+
+
+@rlkit.memory(played=lambda shape: np.zeros(1))
+def counts_episodes(env, Q, rng, played):
+    played[0] += 1
+    by_argmax(env, Q, rng, 0.5, 1 / played[0])
+
+
+def starts_at_random(env, Q, rng):
+    state, _ = env.reset()
+    action, done = rng.integers(4), False
+    while not done:
+        after, reward, terminated, truncated, _ = env.step(action)
+        Q[state, action] += 0.5 * (reward + (not terminated) * Q[after].max() - Q[state, action])
+        state, action, done = after, np.argmax(Q[after]), terminated or truncated
+
+
+@pytest.mark.parametrize(
+    "algorithm", [Decays(0.99).play, Decays(0.999).play, counts_episodes, starts_at_random]
+)
+def test_argmax_is_seen_behind_an_agents_own_exploring(algorithm):
+    runs = rlkit.train(algorithm, "FrozenLake-v1", episodes=200, seeds=3)
+    exact = [rlkit.expected_return("FrozenLake-v1", Q.argmax(axis=1)) for Q in runs.Q]
+    assert (runs.policy, runs.greedy_returns[:, -1].tolist()) == ("argmax", exact)
+
+
+@both_ways
+def test_ties_may_go_to_the_last_action(compiled):
+    def by_pairs(env, Q, rng):
+        state, _ = env.reset()
+        action = max([(Q[state, a], a) for a in range(Q.shape[1])])[1]
+        Q[state, action] += 0 * env.step(action)[1]
+
+    job = {"episodes": 1, "compiled": compiled}
+    assert rlkit.train(by_pairs, CLIFF, **job).greedy_returns.tolist() == [[-200]]  # always left
+    assert rlkit.train(by_pairs, "Blackjack-v1", **job).greedy_returns.tolist() == [[-1]]  # hits
+
+
+@pytest.mark.parametrize("first_seed", range(0, 80, 10))
+def test_a_second_table_is_seen_where_few_walks_lead(first_seed):
+    env = gym.make("FrozenLake-v1", max_episode_steps=101 + first_seed)  # to ask anew
+    job = {"episodes": 300, "seeds": range(first_seed, first_seed + 4), "checkpoints": 1}
+    runs = rlkit.train(two_tables, env, alpha=0.1, epsilon=0.1, **job)
+    pairs = zip(runs.Q, runs.memory["Q2"], strict=True)
+    differ = any((rlkit.greedy(Q) != rlkit.greedy(Q + Q2)).any() for Q, Q2 in pairs)
+    assert ("scored_by" in runs.unscored) == differ
+
+
+def test_playing_repeats_in_an_environment_that_seeds_the_global_generators():
+    first, again = (rlkit.evaluate(OwnSeeds(), [1] * 6, episodes=3).tolist() for _ in range(2))
+    assert first == again

@@ -2,6 +2,7 @@
 
 import pickle
 import random
+from collections import defaultdict
 
 import gymnasium as gym
 import matplotlib.pyplot as plt
@@ -43,6 +44,10 @@ def test_a_policy_that_draws_has_no_exact_return(policy):
 def test_a_draw_that_cannot_matter_is_no_reason_to_refuse():
     earned = expected_return(LAKE, lambda state: epsilon_greedy(np.array([0, 1, 0, 0]), 0, RNG))
     assert earned == expected_return(LAKE, [1] * 16)
+
+
+def test_a_dictionarys_default_is_its_action_elsewhere():
+    assert expected_return(LAKE, defaultdict(lambda: 1)) == expected_return(LAKE, [1] * 16)
 
 
 def test_playing_agrees_with_the_exact_return():
