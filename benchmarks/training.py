@@ -54,19 +54,25 @@ def where_style(env, Q, rng, alpha, epsilon, gamma):
 
 
 def plain_speed(algorithm, env, settings=SETTINGS, episodes=500):
-    """Steps a second in a plain loop, whose table must be the one that train gives."""
-    runs = rlkit.train(algorithm, env, episodes=episodes, **settings)
+    """Steps a second in a plain loop, whose first episodes must give the table that train gives.
+
+    With `exp` or `@` a last digit may differ, and later ones then go their own way.
+    """
+    first = rlkit.train(algorithm, env, episodes=20, **settings)
+    steps = rlkit.train(
+        algorithm, env, episodes=episodes, compiled=False, checkpoints=0, **settings
+    ).lengths.sum()
     env, rng = rlkit.seeded(env, 0)
-    Q = np.where(np.isneginf(runs.Q[0]), -np.inf, 0.0)
+    Q = np.where(np.isneginf(first.Q[0]), -np.inf, 0.0)
     settings = {name: x for name, x in settings.items() if name != "initial_q"}
     memory = {name: make(Q.shape) for name, make in getattr(algorithm, "memory", {}).items()}
     started = time.perf_counter()
-    for _ in range(episodes):
+    for episode in range(episodes):
+        if episode == 20:
+            assert first.compiled
+            assert np.allclose(Q, first.Q[0], rtol=1e-9)
         algorithm(env, Q, rng, **memory, **settings)
-    speed = runs.lengths.sum() / (time.perf_counter() - started)
-    assert runs.compiled
-    assert np.allclose(Q, runs.Q[0], rtol=1e-6)  # with `exp` or `@`, a last digit may differ
-    return speed
+    return steps / (time.perf_counter() - started)
 
 
 def train_speed(algorithm, env, settings=SETTINGS, episodes=10_000):

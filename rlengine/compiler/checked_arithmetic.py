@@ -170,7 +170,7 @@ class CheckedLower(Lower):
         """`a += b` for arrays, in which Numba minds neither their shapes nor their overlap."""
         bad = self._call(_cannot_broadcast, types.boolean, expr.lhs, expr.rhs)
         self._doubt_if(bad, "combines arrays of different shapes")
-        if expr.lhs.name == expr.rhs.name:
+        if expr.lhs.name == expr.rhs.name or self._is_just_computed(expr.rhs):
             return super().lower_binop(result, expr, op)
         kind = self._kind(expr.rhs)
         source = self._call(_apart_from, kind, expr.lhs, expr.rhs)
@@ -179,6 +179,14 @@ class CheckedLower(Lower):
         del self.replaced[expr.rhs.name]
         self.decref(kind, source)
         return value
+
+    def _is_just_computed(self, array: ir.Var) -> bool:
+        """As in `w += alpha * x`. Such an array is new, so it overlaps no other."""
+        operation = getattr(self._definition(array), "op", None)
+        return array.is_temp and operation in ("arrayexpr", "binop", "unary")
+
+    def _definition(self, variable: ir.Var) -> ir.Expr:
+        return ir_utils.guard(ir_utils.get_definition, self.func_ir, variable)
 
     def lower_call(self, result: Type, expr: ir.Expr) -> Value:
         callee = self.typeof(expr.func.name)
@@ -217,7 +225,7 @@ class CheckedLower(Lower):
 
         Numba would take seconds to compile the copy of the row onto itself.
         """
-        change = ir_utils.guard(ir_utils.get_definition, self.func_ir, store.value)
+        change = self._definition(store.value)
         if getattr(change, "op", None) != "inplace_binop" or not store.value.is_temp:
             return False
         index = store.index if type(store) is ir.SetItem else store.index_var

@@ -13,7 +13,7 @@ from rlengine.interface.isolation import Opener, seal
 from rlengine.interface.seeding import global_generators
 
 Policy = Callable[..., Any]
-LEAST_CALLS = 50
+LEAST_CALLS = 20
 DRAWS = (
     "The policy chooses at random, so its answer in a state is only a sample. Return each action's "
     "probability, as rlkit.greedy(Q) does. Or play it, with "

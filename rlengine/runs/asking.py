@@ -17,7 +17,6 @@ import numpy as np
 
 from rlengine.interface import masks
 from rlengine.interface.environments import Info, StepResult
-from rlengine.interface.isolation import seal
 from rlengine.model.solver_loops import FIRST, LAST, SHARED
 from rlengine.runs.episode import OutOfSteps
 from rlengine.runs.job import Job
@@ -72,18 +71,25 @@ def habit_of(job: Job) -> Greedy | Unscorable:
 
 
 def _age(run: PythonRun, episodes: int) -> None:
-    """Play empty episodes, so that an agent which keeps its own ε gets round to exploiting."""
-
-    def all_that_it_keeps() -> bytes:
-        return seal((run.algorithm, run.constants, run.arrays)).data
-
-    before, settings = all_that_it_keeps(), _final_settings(run)
+    """Play empty episodes, until an agent that keeps its own ε has got round to exploiting."""
+    settings = _final_settings(run)
     with _trying(), suppress(Exception):  # if it is a bug, the runs will show it better
-        stand_in, (state, info) = StandIn(run, ends=True), run.env.reset()
+        state, info = run.env.reset()
         for episode in range(episodes):
-            stand_in.ask(state, info, settings)
-            if episode == 0 and all_that_it_keeps() == before:
+            if episode.bit_count() <= 1 and _exploits(run, state, info):  # at 0, 1, 2, 4, 8, ...
                 return
+            StandIn(run, ends=True).ask(state, info, settings)
+
+
+def _exploits(run: PythonRun, state: int, info: Info) -> bool:
+    """Whether the agent nearly always takes an action that is made to look far the best."""
+    row, stand_in = run.Q[state].copy(), StandIn(run, passes=0)
+    run.Q[state, row.argmax()] += 1_000
+    try:
+        answers = (stand_in.ask(state, info, _final_settings(run)) for _ in range(20))
+        return sum(action == row.argmax() for action in answers) >= 17
+    finally:
+        run.Q[state] = row
 
 
 def interviews(job: Job, rows: Sequence[int]) -> set[tuple[int, int]]:
@@ -230,11 +236,11 @@ class StandIn(gym.Wrapper):
     At first one passes, since that may be an exploring start. With `ends`, it ends the episode.
     """
 
-    def __init__(self, run: PythonRun, ends: bool = False) -> None:
+    def __init__(self, run: PythonRun, passes: int = 1, ends: bool = False) -> None:
         super().__init__(run.env.env)
         self.run = run
         self.ends = ends
-        self.passes = 1
+        self.passes = passes
 
     def ask(self, state: int, info: Info, settings: dict[str, object]) -> int:
         """The last action that the agent takes."""
