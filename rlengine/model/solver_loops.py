@@ -77,8 +77,9 @@ def share_ties(Q: Array, policy: Array, ties: int) -> None:
             top = max(top, Q[state, action])
         for action in range(Q.shape[1]):
             count += Q[state, action] == top
+        share = 1 / count
         for action in range(Q.shape[1]):
-            policy[state, action] = (Q[state, action] == top) / count
+            policy[state, action] = share * (Q[state, action] == top)
         if ties != SHARED:
             before = 0 if ties == FIRST else count - 1  # the best actions before the chosen one
             for action in range(Q.shape[1]):
