@@ -21,14 +21,16 @@ DRAWS = (
 )
 
 
-def refuse_draws(policy: Policy, ask: Callable[[Policy, int], Any], states: Sequence[int]) -> None:
-    """Raise a `ValueError` unless `ask(policy, state)` can only ever give one answer."""
+def refuse_draws(
+    policy_of: Callable[[], Policy], ask: Callable[[Policy, int], Any], states: Sequence[int]
+) -> None:
+    """Raise a `ValueError` unless `ask(policy_of(), state)` can only ever give one answer."""
     # A copy whose draws are listed shows even a rare one. `rng.random() < 0` goes only one way.
     brancher: Brancher[None] = Brancher(lambda variables: None)
     before = global_generators()
     try:
         with suppress(Exception):  # a bug shows below, in the real one
-            twin = Opener(seal(policy), ListedChance(brancher), quiet=True).load()  # type: ignore[arg-type]
+            twin = Opener(seal(policy_of()), ListedChance(brancher), quiet=True).load()  # type: ignore[arg-type]
             for state in states:
                 brancher.trees_of(partial(_discarded, ask, twin, state), most=1)
     except Unlistable:
@@ -36,9 +38,9 @@ def refuse_draws(policy: Policy, ask: Callable[[Policy, int], Any], states: Sequ
     if global_generators() != before:  # it has drawn inside a library
         raise ValueError(DRAWS)
     # Any other source, such as a space that seeds itself, shows when a question is repeated.
-    for state in states:
-        first = ask(policy, state)
-        if not all(_same(first, ask(policy, state)) for _ in range(1 + LEAST_CALLS // len(states))):
+    first = list(map(partial(ask, policy_of()), states))
+    for _ in range(1 + LEAST_CALLS // len(states)):
+        if not all(map(_same, first, map(partial(ask, policy_of()), states))):
             raise ValueError(DRAWS)
 
 

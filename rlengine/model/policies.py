@@ -113,7 +113,9 @@ def as_probabilities(
     n_states, n_actions = allowed.shape
     if callable(policy):
         states = range(n_states) if states is None else states
-        refuse_draws(policy, lambda each, state: called_on(each, space, [state])[state], states)
+        refuse_draws(
+            lambda: policy, lambda each, state: called_on(each, space, [state])[state], states
+        )
         known = called_on(policy, space, states)
     elif isinstance(policy, Mapping):
         known = by_number(policy, space)

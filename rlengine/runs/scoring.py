@@ -124,9 +124,10 @@ class Scoring:
         return [self._exact(run, *tables) if self.mdp else self._sampled(run, *tables)]
 
     def _exact(self, run: PythonRun, Q: np.ndarray) -> float:
-        policy, states = _declared(run, Q), self.states.tolist()
+        states = self.states.tolist()
         if not run.scores or run.episode == len(run.lengths):  # first and last, as it takes long
-            refuse_draws(policy, lambda each, state: each(state), states)
+            refuse_draws(lambda: _declared(run, Q.copy()), lambda each, state: each(state), states)
+        policy = _declared(run, Q)
         return self.of_shares(np.array([policy(state) for state in states]))
 
     def _sampled(self, run: PythonRun, Q: np.ndarray) -> float:
