@@ -65,13 +65,21 @@ def test_the_server_is_private_and_has_the_whole_course(tmp_path, monkeypatch):
 
 
 SET_UP = """
-import ipywidgets, numba, numpy as np
+import ipywidgets, numba, numpy as np, time
 from concurrent.futures import ThreadPoolExecutor
 from rlengine.support.kernels import kernel
 
+def same(x):
+    return x
+
+@numba.extending.overload(same)
+def slow_to_compile(x):  # since nothing is said about a short wait
+    time.sleep(0.5)
+    return lambda x: x
+
 @kernel
 def inner(x):
-    return x + 1
+    return same(x) + 1
 
 @kernel
 def outer(x):
