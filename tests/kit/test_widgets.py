@@ -7,6 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from course import definitions
+from panels import pictures_by_control
 from PIL import Image
 from worlds import IN_PYTHON, SETTINGS
 
@@ -51,16 +52,7 @@ PANELS = {
 @pytest.mark.parametrize("name", PANELS)
 def test_every_setting_of_every_control(name):
     panel = PANELS[name]()
-    size = panel.picture.png[16:24]
-    for control in panel.controls.values():
-        start, pictures = control.index, set()
-        for index in range(len(control.options)):
-            control.index = index
-            assert not panel.error
-            assert panel.picture.png[16:24] == size  # nothing jumps
-            pictures.add(panel.picture.png)
-        assert len(pictures) > 1
-        control.index = start
+    assert all(count > 1 for count in pictures_by_control(panel))
     assert not plt.get_fignums()
 
 

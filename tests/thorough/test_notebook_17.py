@@ -8,6 +8,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from course import definitions, solutions
+from panels import pictures_by_control
 
 import rlkit
 from rlkit import plots, widgets
@@ -186,16 +187,7 @@ def panel_of(nb, env="MountainCar-v0", **options):
 
 def test_every_setting_of_the_widget(nb):
     panel = panel_of(nb, episodes=40, seeds=2)
-    size = panel.picture.png[16:24]
-    for control in panel.controls.values():
-        start, pictures = control.index, set()
-        for index in range(len(control.options)):
-            control.index = index
-            assert not panel.error
-            assert panel.picture.png[16:24] == size
-            pictures.add(panel.picture.png)
-        assert len(pictures) == len(control.options)
-        control.index = start
+    assert pictures_by_control(panel) == [len(x.options) for x in panel.controls.values()]
     for ends in product((0, -1), repeat=3):
         for control, end in zip(panel.controls.values(), ends, strict=True):
             control.index = end % len(control.options)

@@ -8,6 +8,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from course import cells, definitions, solutions
+from panels import pictures_by_control
 
 import rlkit
 from rlkit import widgets
@@ -195,16 +196,7 @@ def panel_of(names=NB, **changes):
 
 def test_every_stop_of_the_sliders_and_their_corners():
     panel = panel_of()
-    size = panel.picture.png[16:24]
-    for control in panel.controls.values():
-        start, pictures = control.index, set()
-        for index in range(len(control.options)):
-            control.index = index
-            assert not panel.error
-            assert panel.picture.png[16:24] == size
-            pictures.add(panel.picture.png)
-        assert len(pictures) == len(control.options)
-        control.index = start
+    assert pictures_by_control(panel) == [len(x.options) for x in panel.controls.values()]
     alpha, alpha_w = panel.controls.values()
     for alpha.value, alpha_w.value in itertools.product([0.00005, 0.01], [0, 1]):
         assert not panel.error
